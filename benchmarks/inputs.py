@@ -1,0 +1,32 @@
+"""Frames to measure on: scikit-image's sample photographs, with noise added."""
+
+import cv2
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+from skimage import data
+
+FULL_HD = (1080, 1920)
+SIGMA = 3
+
+
+def frames(
+    count: int = 2,
+    shape: tuple[int, int] = FULL_HD,
+    dtype: DTypeLike = np.uint8,
+    colour: bool = False,
+    gain: float = 1.05,
+) -> list[NDArray]:
+    """Every second frame is brighter by `gain`. uint16 frames are 256 times as large."""
+    rng = np.random.default_rng(0)
+    scene = cv2.resize(data.astronaut(), shape[::-1], interpolation=cv2.INTER_CUBIC)
+    scene = 15 + 0.8 * (scene if colour else cv2.cvtColor(scene, cv2.COLOR_RGB2GRAY))
+    result = []
+    for i in range(count):
+        frame = np.clip(scene * gain ** (i % 2) + rng.normal(0, SIGMA, scene.shape), 0, 255)
+        frame = frame * unit(dtype)
+        result.append((frame if np.dtype(dtype).kind == "f" else frame.round()).astype(dtype))
+    return result
+
+
+def unit(dtype: DTypeLike) -> int:
+    return 256 if np.dtype(dtype) == np.uint16 else 1

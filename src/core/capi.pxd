@@ -1,0 +1,137 @@
+# equivar.h, declared to Cython. The header holds the documentation.
+from libc.stdint cimport int64_t, uint8_t
+
+
+cdef extern from "equivar.h" nogil:
+    enum:
+        EQV_MAX_WINDOW
+        EQV_MAX_WORKERS
+        EQV_MAX_DIMENSION
+
+    ctypedef enum eqv_status:
+        EQV_OK
+        EQV_INVALID
+        EQV_NO_MEMORY
+        EQV_CANCELLED
+
+    ctypedef void (*eqv_executor)(
+        void* host, void (*work)(void*) noexcept nogil, void* argument, int count) noexcept
+
+    ctypedef struct eqv_context:
+        size_t size
+        int workers
+        int cancel
+        eqv_executor executor
+        void* host
+        char error[256]
+    const eqv_context DEFAULT_CONTEXT "((eqv_context)EQV_CONTEXT_INIT)"
+
+    const char* eqv_version()
+    const char* eqv_cpu_path()
+    int eqv_default_workers()
+    void eqv_limit_workers(int workers)
+
+    ctypedef enum eqv_dtype:
+        EQV_UINT8
+        EQV_UINT16
+        EQV_FLOAT32
+        EQV_FLOAT64
+        EQV_INT32
+        EQV_INT64
+
+    ctypedef struct eqv_image:
+        void* data
+        eqv_dtype dtype
+        int64_t height, width, channels
+        int64_t row_stride, pixel_stride, channel_stride
+        const uint8_t* mask
+        int64_t mask_row_stride, mask_pixel_stride
+
+    eqv_image eqv_packed(
+        const void* data, eqv_dtype dtype, int64_t height, int64_t width, int64_t channels)
+
+    ctypedef struct eqv_window_options:
+        size_t size
+        int64_t window
+    const eqv_window_options WINDOW_DEFAULTS "((eqv_window_options)EQV_WINDOW_OPTIONS_INIT)"
+
+    eqv_status eqv_window_sum(
+        eqv_context* context, const eqv_image* image, const eqv_window_options* options,
+        const eqv_image* sums)
+
+    ctypedef struct eqv_tail_options:
+        size_t size
+        double denominator_dof
+        int logarithm
+    const eqv_tail_options TAIL_DEFAULTS "((eqv_tail_options)EQV_TAIL_OPTIONS_INIT)"
+
+    eqv_status eqv_p_value(
+        eqv_context* context, const eqv_image* statistic, const eqv_image* dof,
+        const eqv_tail_options* options, const eqv_image* p_value)
+
+    ctypedef enum eqv_template:
+        EQV_TEMPLATE_MEAN
+        EQV_TEMPLATE_FIRST
+
+    ctypedef struct eqv_patch_options:
+        size_t size
+        double sigma, light_sigma, offset_sigma, shift_sigma
+        int64_t window
+        eqv_template template_kind
+    const eqv_patch_options PATCH_DEFAULTS "((eqv_patch_options)EQV_PATCH_OPTIONS_INIT)"
+
+    eqv_status eqv_patch_test(
+        eqv_context* context, const eqv_image* a, const eqv_image* b,
+        const eqv_patch_options* options, const eqv_image* statistic, const eqv_image* measured)
+    eqv_status eqv_compare_patches(
+        eqv_context* context, const eqv_image* a, const eqv_image* b,
+        const eqv_patch_options* options, const eqv_image* statistic, const eqv_image* dof)
+
+    ctypedef enum eqv_estimator:
+        EQV_LIKELIHOOD
+        EQV_MOMENTS
+
+    ctypedef struct eqv_patch_noise_options:
+        size_t size
+        eqv_estimator method
+        eqv_template template_kind
+    const eqv_patch_noise_options PATCH_NOISE_DEFAULTS \
+        "((eqv_patch_noise_options)EQV_PATCH_NOISE_OPTIONS_INIT)"
+
+    ctypedef struct eqv_patch_noise:
+        double sigma, light_sigma, sigma_error, light_sigma_error
+
+    eqv_status eqv_estimate_patch_noise(
+        eqv_context* context, const eqv_image* a, const eqv_image* b,
+        const eqv_patch_noise_options* options, eqv_patch_noise* noise)
+
+    ctypedef struct eqv_gaussian:
+        pass
+
+    eqv_status eqv_gaussian_create(
+        eqv_context* context, int64_t dimension, const double* mean, const double* covariance,
+        int64_t samples, eqv_gaussian** gaussian)
+    eqv_status eqv_gaussian_low_rank(
+        eqv_context* context, int64_t dimension, const double* mean, const double* variances,
+        int64_t rank, const double* factors, eqv_gaussian** gaussian)
+    eqv_status eqv_gaussian_fit(
+        eqv_context* context, const eqv_image* points, double* mean, double* covariance,
+        int64_t* samples)
+    void eqv_gaussian_free(eqv_gaussian* gaussian)
+    double eqv_gaussian_log_determinant(const eqv_gaussian* gaussian)
+
+    eqv_status eqv_squared_mahalanobis(
+        eqv_context* context, const eqv_gaussian* gaussian, const eqv_image* points,
+        const eqv_image* out)
+    eqv_status eqv_logpdf(
+        eqv_context* context, const eqv_gaussian* gaussian, const eqv_image* points,
+        const eqv_image* out)
+    eqv_status eqv_whiten(
+        eqv_context* context, const eqv_gaussian* gaussian, const eqv_image* points,
+        const eqv_image* out)
+    eqv_status eqv_gaussian_p_value(
+        eqv_context* context, const eqv_gaussian* gaussian, const eqv_image* points,
+        const eqv_image* out)
+    eqv_status eqv_gaussian_log_p_value(
+        eqv_context* context, const eqv_gaussian* gaussian, const eqv_image* points,
+        const eqv_image* out)

@@ -1,0 +1,200 @@
+/* equivar: image measurements with error bars that hold.
+ *
+ * Every entry point takes a context, then its inputs, its options and its outputs, and returns
+ * a status. The caller owns all images; an output may not overlap an input. Any number of
+ * threads may call at once, each with its own context.
+ */
+#ifndef EQUIVAR_H
+#define EQUIVAR_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define EQV_API __attribute__((visibility("default")))
+
+enum {
+    EQV_MAX_WINDOW = 1023,
+    EQV_MAX_WORKERS = 1024,
+    EQV_MAX_DIMENSION = 16384 /* of a Gaussian with a full covariance */
+};
+
+/* ---- Status and context ---- */
+
+typedef enum eqv_status {
+    EQV_OK = 0,
+    EQV_INVALID,   /* an argument is wrong; the context's error names it */
+    EQV_NO_MEMORY,
+    EQV_CANCELLED  /* the outputs are partly written */
+} eqv_status;
+
+/* The host's own threads: call work(argument) `count` times, in any order and on any threads,
+ * and return when all the calls have returned. */
+typedef void (*eqv_executor)(void *host, void (*work)(void *), void *argument, int count);
+
+/* Start from EQV_CONTEXT_INIT. A null context means the defaults and no error text. */
+typedef struct eqv_context {
+    size_t size;
+    int workers;           /* most threads for one call; 0: eqv_default_workers() */
+    volatile int cancel;   /* set it from any thread to end the running call early */
+    eqv_executor executor; /* null: the library's pool */
+    void *host;            /* passed to the executor */
+    char error[256];       /* why the last failed call failed */
+} eqv_context;
+#define EQV_CONTEXT_INIT {sizeof(eqv_context), 0, 0, NULL, NULL, ""}
+
+EQV_API const char *eqv_version(void);
+/* "baseline", "avx2" or "avx512": the best that the CPU has, up to $EQUIVAR_CPU. */
+EQV_API const char *eqv_cpu_path(void);
+/* The cores that this process may use, by affinity, CPU quota and $OMP_NUM_THREADS. */
+EQV_API int eqv_default_workers(void);
+/* Caps eqv_default_workers() for the whole process; 0 lifts the cap. */
+EQV_API void eqv_limit_workers(int workers);
+
+/* ---- Images ---- */
+
+typedef enum eqv_dtype {
+    EQV_UINT8 = 1,
+    EQV_UINT16,
+    EQV_FLOAT32,
+    EQV_FLOAT64,
+    EQV_INT32, /* the integer types from here on are for sums, counts and labels */
+    EQV_INT64
+} eqv_dtype;
+
+/* A view of the caller's memory. Strides are in bytes; those of an input may be zero or
+ * negative. A pixel is missing where its mask is zero or a channel is NaN or infinite. */
+typedef struct eqv_image {
+    void *data;
+    eqv_dtype dtype;
+    int64_t height, width, channels;
+    int64_t row_stride, pixel_stride, channel_stride;
+    const uint8_t *mask; /* null: none */
+    int64_t mask_row_stride, mask_pixel_stride;
+} eqv_image;
+
+/* The view of a packed image with interleaved channels and no mask. */
+EQV_API eqv_image eqv_packed(const void *data, eqv_dtype dtype, int64_t height, int64_t width,
+                             int64_t channels);
+
+/* ---- Window sums ---- */
+
+typedef struct eqv_window_options {
+    size_t size;
+    int64_t window; /* odd; cut at the border and at missing pixels */
+} eqv_window_options;
+#define EQV_WINDOW_OPTIONS_INIT {sizeof(eqv_window_options), 7}
+
+/* The sum of each channel over the window around each pixel. `sums` is float32 or float64,
+ * or int32 or int64 for exact sums of an integer image. */
+EQV_API eqv_status eqv_window_sum(eqv_context *context, const eqv_image *image,
+                                  const eqv_window_options *options, const eqv_image *sums);
+
+/* ---- Tail probabilities ---- */
+
+typedef struct eqv_tail_options {
+    size_t size;
+    double denominator_dof; /* above 0: statistic / dof follows the F law instead */
+    int logarithm;          /* write ln p, which never underflows */
+} eqv_tail_options;
+#define EQV_TAIL_OPTIONS_INIT {sizeof(eqv_tail_options), 0, 0}
+
+/* P(X > statistic) for X chi-square. `dof` has the shape of `statistic` (zero strides repeat
+ * one value). The result is 1 where dof is 0, and NaN where either is NaN or dof is negative. */
+EQV_API eqv_status eqv_p_value(eqv_context *context, const eqv_image *statistic,
+                               const eqv_image *dof, const eqv_tail_options *options,
+                               const eqv_image *p_value);
+
+/* ---- The patch test ---- */
+
+typedef enum eqv_template { EQV_TEMPLATE_MEAN = 0, EQV_TEMPLATE_FIRST } eqv_template;
+
+/* d = b - a over a window has the covariance
+ *   2 sigma^2 1 + light^2 I I' + offset^2 1 1' + shift^2 (Ix Ix' + Iy Iy'),
+ * where I is the template. */
+typedef struct eqv_patch_options {
+    size_t size;
+    double sigma; /* the noise of one frame; required */
+    double light_sigma, offset_sigma, shift_sigma;
+    int64_t window;
+    eqv_template template_kind;
+} eqv_patch_options;
+#define EQV_PATCH_OPTIONS_INIT {sizeof(eqv_patch_options), 0, 0, 0, 0, 7, EQV_TEMPLATE_MEAN}
+
+/* The squared Mahalanobis distance of d in the window around each pixel. `measured` (uint8,
+ * or null) gets 1 where both frames have the pixel; its window sum times the number of
+ * channels is the degrees of freedom. */
+EQV_API eqv_status eqv_patch_test(eqv_context *context, const eqv_image *a, const eqv_image *b,
+                                  const eqv_patch_options *options, const eqv_image *statistic,
+                                  const eqv_image *measured);
+
+/* The same test on lists: each pixel is one patch, and its channels are the patch's values.
+ * A missing value leaves only itself out; `dof` (or null) counts the rest. There is no shift
+ * term, and the window is not used. */
+EQV_API eqv_status eqv_compare_patches(eqv_context *context, const eqv_image *a,
+                                       const eqv_image *b, const eqv_patch_options *options,
+                                       const eqv_image *statistic, const eqv_image *dof);
+
+typedef enum eqv_estimator { EQV_LIKELIHOOD = 0, EQV_MOMENTS } eqv_estimator;
+
+typedef struct eqv_patch_noise_options {
+    size_t size;
+    eqv_estimator method;
+    eqv_template template_kind;
+} eqv_patch_noise_options;
+#define EQV_PATCH_NOISE_OPTIONS_INIT \
+    {sizeof(eqv_patch_noise_options), EQV_LIKELIHOOD, EQV_TEMPLATE_MEAN}
+
+typedef struct eqv_patch_noise {
+    double sigma, light_sigma;
+    double sigma_error, light_sigma_error; /* standard errors */
+} eqv_patch_noise;
+
+/* sigma and light_sigma from lists of unchanged patches, laid out as for eqv_compare_patches. */
+EQV_API eqv_status eqv_estimate_patch_noise(eqv_context *context, const eqv_image *a,
+                                            const eqv_image *b,
+                                            const eqv_patch_noise_options *options,
+                                            eqv_patch_noise *noise);
+
+/* ---- Gaussians ---- */
+
+/* Factored once and never changed, so threads may share one. Matrices are row-major. */
+typedef struct eqv_gaussian eqv_gaussian;
+
+/* `samples` is the number of points that the mean and the maximum-likelihood covariance came
+ * from, which makes p-values follow the F law; 0 if they are known exactly. */
+EQV_API eqv_status eqv_gaussian_create(eqv_context *context, int64_t dimension,
+                                       const double *mean, const double *covariance,
+                                       int64_t samples, eqv_gaussian **gaussian);
+/* The covariance diag(variances) + U U', for `factors` U of dimension x rank. */
+EQV_API eqv_status eqv_gaussian_low_rank(eqv_context *context, int64_t dimension,
+                                         const double *mean, const double *variances,
+                                         int64_t rank, const double *factors,
+                                         eqv_gaussian **gaussian);
+/* The maximum-likelihood mean and covariance of the pixels that are not missing, and their
+ * number: the arguments of eqv_gaussian_create. */
+EQV_API eqv_status eqv_gaussian_fit(eqv_context *context, const eqv_image *points, double *mean,
+                                    double *covariance, int64_t *samples);
+EQV_API void eqv_gaussian_free(eqv_gaussian *gaussian);
+EQV_API double eqv_gaussian_log_determinant(const eqv_gaussian *gaussian);
+
+/* Each pixel of `points` is a vector. `out` is float32 or float64, NaN at missing pixels, and
+ * has one channel, but as many as `points` for eqv_whiten. */
+EQV_API eqv_status eqv_squared_mahalanobis(eqv_context *context, const eqv_gaussian *gaussian,
+                                           const eqv_image *points, const eqv_image *out);
+EQV_API eqv_status eqv_logpdf(eqv_context *context, const eqv_gaussian *gaussian,
+                              const eqv_image *points, const eqv_image *out);
+EQV_API eqv_status eqv_whiten(eqv_context *context, const eqv_gaussian *gaussian,
+                              const eqv_image *points, const eqv_image *out);
+EQV_API eqv_status eqv_gaussian_p_value(eqv_context *context, const eqv_gaussian *gaussian,
+                                        const eqv_image *points, const eqv_image *out);
+EQV_API eqv_status eqv_gaussian_log_p_value(eqv_context *context, const eqv_gaussian *gaussian,
+                                            const eqv_image *points, const eqv_image *out);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

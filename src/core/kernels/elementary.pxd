@@ -1,0 +1,50 @@
+# Logarithms and exponentials of vectors, to a few units in the last place.
+from libc.math cimport M_LN2, M_LOG2E, M_SQRT1_2
+
+from runtime.simd cimport (
+    EXPONENT_BIAS, MANTISSA_BITS, SINGLE, bits, from_bits, less, real, select, splat, to_real,
+    vabs, vbits, vmax, vmin, vreal, whole,
+)
+
+
+cdef inline vreal atanh_excess(vreal s) noexcept nogil:
+    """2 atanh(s) - 2s, for |s| up to 0.2."""
+    cdef vreal series = splat(0), square = s * s
+    cdef int k
+    for k in range(5 if SINGLE else 11, 0, -1):
+        series = (series + <real>(2.0 / (2 * k + 1))) * square
+    return series * s
+
+
+cdef inline vreal vlog(vreal x) noexcept nogil:
+    """ln x, for x positive, normal and finite."""
+    cdef vbits biased = (bits(x) + bits(splat(1)) - bits(splat(M_SQRT1_2))) >> MANTISSA_BITS
+    cdef vbits exponent = biased - <whole>EXPONENT_BIAS
+    cdef vreal mantissa = from_bits(bits(x) - (exponent << MANTISSA_BITS))
+    cdef vreal s = (mantissa - 1) / (mantissa + 1)
+    return to_real(exponent) * <real>M_LN2 + (s + s + atanh_excess(s))
+
+
+cdef inline vreal vlog1p(vreal x) noexcept nogil:
+    cdef vreal s = x / (x + 2)
+    return select(less(vabs(s), splat(0.2)), s + s + atanh_excess(s), vlog(x + 1))
+
+
+cdef inline vreal power_of_two(vreal rounded) noexcept nogil:
+    return from_bits((bits(rounded) + <whole>EXPONENT_BIAS) << MANTISSA_BITS)
+
+
+cdef inline vreal vexp(vreal x) noexcept nogil:
+    """e^x; 0 where that is below the normal numbers, and at most e^88 or e^709."""
+    cdef real limit = 87.3 if SINGLE else 708.3
+    cdef real rounder = 1.5 * 2.0 ** MANTISSA_BITS  # leaves a whole number in the low bits
+    cdef vreal clamped = vmin(splat(limit), vmax(splat(-limit), x))
+    cdef vreal rounded = clamped * <real>M_LOG2E + rounder
+    cdef vreal exponent = rounded - rounder
+    # ln 2 in two parts, the first short enough to multiply exactly
+    cdef vreal rest = clamped - exponent * 0.693359375 + exponent * <real>2.1219444005469058e-4
+    cdef vreal series = splat(1)
+    cdef int k
+    for k in range(7 if SINGLE else 13, 0, -1):
+        series = series * (rest * <real>(1.0 / k)) + 1
+    return select(less(x, splat(-limit)), splat(0), series * power_of_two(rounded))

@@ -1,0 +1,251 @@
+# The patch test. With A = [I, 1, Ix, Iy] and R = diag(ridges), Woodbury's identity gives
+#     s² D² = |d|² - (A'd)' (R + A'A)⁻¹ A'd,
+# which is the last pivot of the Gram matrix of [A, d] once R is added to its diagonal.
+from libc.math cimport INFINITY
+from libc.stdint cimport int64_t
+
+from capi cimport EQV_NO_MEMORY, EQV_OK
+from runtime cimport Arena
+from runtime.simd cimport (
+    LANES, LARGEST, SINGLE, any_lane, at_most, equal, less, load, real, select, splat, store, vmask,
+    vmax, vreal,
+)
+from kernels.patch_statistic cimport IMPRECISE, MAX_RANK, PatchJob
+from kernels.rows cimport (
+    DROP_VALUE, Loader, begin_row, end_row, load_rows, open_loader, put, store_rows, take_rows,
+)
+from kernels.tiles cimport Batch, Tile, before_batches, ceil_divide, next_batch, tile_at
+from kernels.window cimport Window, add_term, finish_row, open_window, start_row, window_sum
+
+cdef enum:
+    MAX_PLANES = 15
+    MOST_CANCELLATION = 256  # |d|² over s² D², for four good digits in float32
+
+
+cdef struct Model:
+    real second_share, precision
+    real ridges[MAX_RANK]
+
+
+cdef inline Model read_model(const PatchJob* job) noexcept nogil:
+    cdef Model model
+    cdef int k
+    model.second_share = job.second_share
+    model.precision = job.precision
+    for k in range(MAX_RANK):
+        model.ridges[k] = job.ridges[k]
+    return model
+
+
+cdef inline int entry(int row, int column) noexcept nogil:
+    """The place of an entry in a packed lower triangle."""
+    return row * (row + 1) // 2 + column
+
+
+cdef inline void add_products(
+    vreal* gram, const vreal* columns, int rank, bint first
+) noexcept nogil:
+    cdef int j, k
+    for j in range(MAX_RANK + 1):
+        for k in range(MAX_RANK + 1):
+            if k <= j <= rank:
+                if first:
+                    gram[entry(j, k)] = columns[j] * columns[k]
+                else:
+                    gram[entry(j, k)] += columns[j] * columns[k]
+
+
+cdef inline vreal last_pivot(vreal* gram, const Model* model, int rank) noexcept nogil:
+    cdef vreal pivot, factor
+    cdef int step, j, k
+    for step in range(MAX_RANK):
+        if step < rank:
+            pivot = gram[entry(step, step)]
+            if step > 0:
+                pivot = vmax(pivot, splat(0))
+            pivot += model.ridges[step]
+            for j in range(MAX_RANK + 1):
+                if step < j <= rank:
+                    factor = gram[entry(j, step)] / pivot
+                    for k in range(MAX_RANK + 1):
+                        if step < k <= j:
+                            gram[entry(j, k)] -= factor * gram[entry(k, step)]
+    return gram[entry(rank, rank)]
+
+
+cdef inline vreal distance(
+    vreal* gram, const Model* model, int rank, vmask* imprecise
+) noexcept nogil:
+    cdef vreal plain = gram[entry(rank, rank)], energy = gram[0]
+    cdef vreal rest = last_pivot(gram, model, rank)
+    if not SINGLE:
+        rest = select(equal(rest, rest), vmax(rest, splat(0)), splat(INFINITY))  # overflow
+    elif rank > 0:
+        imprecise[0] = (imprecise[0] | ~at_most(plain, rest * <real>MOST_CANCELLATION)
+                        | less(splat(LARGEST), energy))
+    return rest * model.precision
+
+
+cdef inline vreal template_at(const Loader* rows, const Model* model, int64_t at) noexcept nogil:
+    return (load(rows.values + at)
+            + model.second_share * load(rows.values + rows.channels * rows.span + at))
+
+
+cdef inline vreal slope(
+    vreal before, vreal here, vreal after, vreal has_before, vreal has_here, vreal has_after
+) noexcept nogil:
+    """The central difference, or the one-sided one beside a missing pixel."""
+    return (((here - before) * has_before + (after - here) * has_after) * has_here
+            / vmax(has_before + has_after, splat(1)))
+
+
+cdef inline void pixel_columns(
+    const Loader* rows, const Model* model, int64_t channel, int64_t i, int rank, vreal* columns
+) noexcept nogil:
+    """One pixel's row of [A, d]. With shift terms, rows[-1] and rows[1] are its neighbours."""
+    cdef int64_t at = channel * rows.span + i
+    columns[0] = template_at(rows, model, at)
+    if rank > 1:
+        columns[1] = load(rows.weights + i)
+    if rank > 2:
+        columns[2] = slope(
+            template_at(rows, model, at - 1), columns[0], template_at(rows, model, at + 1),
+            load(rows.weights + i - 1), columns[1], load(rows.weights + i + 1))
+        columns[3] = slope(
+            template_at(rows - 1, model, at), columns[0], template_at(rows + 1, model, at),
+            load((rows - 1).weights + i), columns[1], load((rows + 1).weights + i))
+    columns[rank] = load(rows.values + rows.channels * rows.span + at) - load(rows.values + at)
+
+
+cdef inline int test_windows(
+    const PatchJob* job, Tile tile, int rank, bint exact, bint grey, Arena* arena
+) noexcept nogil:
+    cdef int planes = entry(rank, rank) + 1, plane, k
+    cdef int reach = 1 if rank > 2 else 0
+    cdef int64_t margin = reach * LANES, y, i, channel
+    cdef Model model = read_model(job)
+    cdef Window window = open_window(job.a, tile, job.window, planes, exact, arena)
+    cdef Loader loaders[3]
+    cdef Loader rows[3]  # copies that the compiler can keep in registers
+    cdef Loader oldest
+    cdef real* spare = take_rows(arena, 1, window.span)
+    cdef real* row
+    cdef vreal columns[MAX_RANK + 1]
+    cdef vreal gram[MAX_PLANES]
+    cdef vmask imprecise = less(splat(0), splat(0))
+    for k in range(2 * reach + 1):
+        loaders[k] = open_loader(job.a, job.b, window.span + 2 * margin, arena)
+        loaders[k].scale = job.scale
+        loaders[k].wants_weights = rank > 1 or job.measured != NULL
+    if arena.failed:
+        return EQV_NO_MEMORY
+
+    for y in range(window.top - 2 * reach, window.bottom):
+        if reach:
+            oldest = loaders[0]
+            loaders[0], loaders[1], loaders[2] = loaders[1], loaders[2], oldest
+        load_rows(&loaders[2 * reach], y + reach, window.left - margin, loaders[0].span)
+        if y < window.top:
+            continue
+        for k in range(2 * reach + 1):
+            rows[k] = loaders[k]
+        if job.measured != NULL and tile.top <= y < tile.bottom:
+            store_rows(job.measured, y, tile.left, tile.width,
+                       rows[reach].weights + margin + tile.left - window.left, 0)
+
+        start_row(&window, y)
+        for i in range(window.span // LANES):
+            pixel_columns(&rows[reach], &model, 0, margin + i * LANES, rank, columns)
+            add_products(gram, columns, rank, True)
+            for channel in range(1, 1 if grey else rows[0].channels):
+                pixel_columns(&rows[reach], &model, channel, margin + i * LANES, rank, columns)
+                add_products(gram, columns, rank, False)
+            for plane in range(planes):
+                add_term(&window, plane, i * LANES, gram[plane])
+        if not finish_row(&window, y):
+            continue
+
+        row = begin_row(job.statistic, y - window.radius, tile.left, spare)
+        for i in range(ceil_divide(tile.width, LANES)):
+            for plane in range(planes):
+                gram[plane] = window_sum(&window, plane, i * LANES)
+            put(row, i * LANES, tile.width, distance(gram, &model, rank, &imprecise))
+        if any_lane(imprecise):
+            return IMPRECISE
+        end_row(job.statistic, y - window.radius, tile.left, tile.width, row)
+    return EQV_OK
+
+
+cdef public int patch_windows "VARIANT(patch_windows)"(
+    const void* work, int64_t task, Arena* arena
+) noexcept nogil:
+    cdef const PatchJob* job = <const PatchJob*>work
+    cdef Tile tile = tile_at(&job.tiling, task)
+    # Each call is a copy of the loop with these arguments as constants.
+    if job.rank == 0:
+        return test_windows(job, tile, 0, job.exact, False, arena)
+    if job.rank == 1:
+        if job.a.channels > 1:
+            return test_windows(job, tile, 1, job.exact, False, arena)
+        if SINGLE and job.exact:
+            return test_windows(job, tile, 1, True, True, arena)
+        return test_windows(job, tile, 1, False, True, arena)
+    if SINGLE:
+        return IMPRECISE  # I and 1 are nearly parallel
+    if job.rank == 2:
+        return test_windows(job, tile, 2, False, False, arena)
+    return test_windows(job, tile, 4, False, False, arena)
+
+
+cdef inline int test_lists(const PatchJob* job, Tile tile, int rank, Arena* arena) noexcept nogil:
+    cdef Model model = read_model(job)
+    cdef int64_t span = LANES * max(1, 1024 // (LANES * job.a.channels)), i, channel
+    cdef Batch batch
+    cdef Loader loader = open_loader(job.a, job.b, span, arena)
+    cdef Loader rows
+    cdef real* results = take_rows(arena, 3, span)
+    cdef vreal columns[MAX_RANK + 1]
+    cdef vreal gram[MAX_PLANES]
+    cdef vmask imprecise = less(splat(0), splat(0))
+    cdef int plane
+    if arena.failed:
+        return EQV_NO_MEMORY
+    loader.scale = job.scale
+    loader.missing = DROP_VALUE
+    loader.wants_weights = True
+    rows = loader
+
+    batch = before_batches(tile)
+    while next_batch(&batch, tile, span):
+        load_rows(&loader, batch.y, batch.x, batch.count)
+        for i in range(ceil_divide(batch.count, LANES)):
+            for plane in range(entry(rank, rank) + 1):
+                gram[plane] = splat(0)
+            for channel in range(rows.channels):
+                pixel_columns(&rows, &model, channel, i * LANES, rank, columns)
+                if rank > 1:
+                    columns[1] = splat(1)  # missing values are zero in the other columns
+                add_products(gram, columns, rank, False)
+            if rank > 1:
+                gram[entry(1, 1)] = load(rows.weights + i * LANES)
+            if rank == 1 and job.wants_parts:
+                for plane in range(3):
+                    store(results + plane * span + i * LANES, gram[2 - plane])
+            else:
+                store(results + i * LANES, distance(gram, &model, rank, &imprecise))
+        if any_lane(imprecise):
+            return IMPRECISE
+        store_rows(job.statistic, batch.y, batch.x, batch.count, results, span)
+        if job.measured != NULL:
+            store_rows(job.measured, batch.y, batch.x, batch.count, rows.weights, 0)
+    return EQV_OK
+
+
+cdef public int patch_lists "VARIANT(patch_lists)"(
+    const void* work, int64_t task, Arena* arena
+) noexcept nogil:
+    cdef const PatchJob* job = <const PatchJob*>work
+    cdef Tile tile = tile_at(&job.tiling, task)
+    if job.rank <= 1:
+        return test_lists(job, tile, 1, arena)
+    return IMPRECISE if SINGLE else test_lists(job, tile, 2, arena)

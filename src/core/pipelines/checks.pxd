@@ -1,0 +1,30 @@
+# Argument checks. Each returns True, with the reason in the context, if the argument is wrong.
+from libc.stdint cimport int64_t
+
+from capi cimport eqv_context, eqv_image
+
+cdef enum:  # sets of dtypes
+    BYTES = 1 << 1
+    FLOATS = 1 << 3 | 1 << 4
+    COUNTS = 1 << 5 | 1 << 6
+
+
+cdef extern bint bad_context "eqv_bad_context"(eqv_context* context) noexcept nogil
+cdef extern bint bad_image "eqv_bad_image"(
+    eqv_context* context, const char* name, const eqv_image* image) noexcept nogil
+cdef extern bint bad_pair "eqv_bad_pair"(
+    eqv_context* context, const eqv_image* a, const eqv_image* b) noexcept nogil
+cdef extern bint bad_output "eqv_bad_output"(
+    eqv_context* context, const char* name, const eqv_image* output, int dtypes, int64_t channels,
+    const eqv_image* first_input, const eqv_image* second_input) noexcept nogil
+cdef extern bint bad_window "eqv_bad_window"(eqv_context* context, int64_t window) noexcept nogil
+cdef extern bint bad_pointer "eqv_bad_pointer"(
+    eqv_context* context, const char* name, const void* pointer) noexcept nogil
+
+# Copies the caller's options, which may be null or from an older header, over the defaults.
+cdef extern bint bad_options "eqv_bad_options"(
+    eqv_context* context, const void* options, void* defaults) noexcept nogil
+
+
+cdef inline double values_in(const eqv_image* image) noexcept nogil:
+    return <double>image.height * image.width * image.channels

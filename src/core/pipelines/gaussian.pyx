@@ -1,0 +1,340 @@
+from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY, M_PI, fabs, isfinite, log, log1p, sqrt
+from libc.stdint cimport int64_t
+from libc.stdlib cimport calloc, free
+from libc.string cimport memcpy
+
+cimport capi
+from capi cimport (
+    EQV_FLOAT32, EQV_FLOAT64, EQV_INVALID, EQV_MAX_DIMENSION, EQV_NO_MEMORY, EQV_OK, eqv_context,
+    eqv_gaussian, eqv_image, eqv_status,
+)
+from runtime cimport EMPTY_ARENA, Arena, fail, parallel_for, release, take, take_zeros
+from kernels.mahalanobis cimport (
+    PANEL, MahalanobisJob, Whitener, mahalanobis_f32, mahalanobis_f64, panel_start,
+)
+from kernels.moments cimport MomentJob, moments_f64
+from kernels.rows cimport fits_float32
+from kernels.tiles cimport ceil_divide, pixel_tiling
+from pipelines.checks cimport FLOATS, bad_context, bad_image, bad_output, bad_pointer, values_in
+from pipelines.linalg cimport cholesky, dot, invert_lower
+from pipelines.p_values cimport map_tails
+
+cdef enum:
+    MOST_AMPLIFICATION = 100  # of rounding errors, for float32 to keep five digits
+
+cdef enum Measure:
+    DISTANCE, LOG_DENSITY, WHITENED, P_VALUE, LOG_P_VALUE
+
+
+cdef struct Gaussian:
+    int64_t dimension, rank, samples, weight_count
+    double log_determinant
+    bint suits_float32
+    double* mean  # these two are followed by their float32 copies
+    double* weights
+
+
+cdef Gaussian* allocate(
+    int64_t dimension, const double* mean, int64_t weight_count
+) noexcept nogil:
+    cdef Gaussian* g = <Gaussian*>calloc(sizeof(Gaussian) + 16 * (dimension + weight_count), 1)
+    if g != NULL:
+        g.dimension, g.weight_count = dimension, weight_count
+        g.mean = <double*>(g + 1)
+        g.weights = g.mean + 2 * dimension
+        memcpy(g.mean, mean, dimension * sizeof(double))
+    return g
+
+
+cdef void add_float32_copy(Gaussian* g, double amplification) noexcept nogil:
+    cdef float* mean = <float*>(g.mean + g.dimension)
+    cdef float* weights = <float*>(g.weights + g.weight_count)
+    cdef int64_t i
+    g.suits_float32 = amplification < MOST_AMPLIFICATION
+    for i in range(g.dimension):
+        mean[i] = <float>g.mean[i]
+        mean[g.dimension + i] = <float>(g.mean[i] - mean[i])
+        g.suits_float32 &= fabs(g.mean[i]) < 1e30
+    for i in range(g.weight_count):
+        weights[i] = <float>g.weights[i]
+        g.suits_float32 &= fabs(g.weights[i]) < 1e30
+
+
+cdef bint bad_values(
+    eqv_context* context, const char* name, const double* values, int64_t count
+) noexcept nogil:
+    cdef int64_t i
+    if count and bad_pointer(context, name, values):
+        return True
+    for i in range(count):
+        if not isfinite(values[i]):
+            return fail(context, EQV_INVALID, "%s holds NaN or infinity", name)
+    return False
+
+
+cdef bint bad_dimension(eqv_context* context, int64_t dimension) noexcept nogil:
+    if 1 <= dimension <= EQV_MAX_DIMENSION:
+        return False
+    return fail(context, EQV_INVALID, "a full covariance has from 1 to %d dimensions, not %lld",
+                EQV_MAX_DIMENSION, <long long>dimension)
+
+
+cdef bint bad_factor(
+    eqv_context* context, const double* covariance, int64_t n, double* factor
+) noexcept nogil:
+    """Factors the covariance, or says why it is none."""
+    cdef int64_t i, j
+    cdef double upper, lower, tolerance = 64 * n * DBL_EPSILON
+    for i in range(n):
+        for j in range(i + 1):
+            lower, upper = covariance[i * n + j], covariance[j * n + i]
+            if fabs(lower - upper) > 1e-5 * (sqrt(fabs(covariance[i * n + i]))
+                                             * sqrt(fabs(covariance[j * n + j]))):
+                return fail(context, EQV_INVALID, "covariance is not symmetric at (%lld, %lld)",
+                            <long long>i, <long long>j)
+            factor[i * n + j] = lower / 2 + upper / 2
+    i = cholesky(factor, n, n, tolerance)
+    if i == n:
+        return False
+    if factor[i * n + i] < -1e-6 * fabs(covariance[i * n + i]):
+        return fail(context, EQV_INVALID, "covariance is not positive definite: given the ones "
+                    "before it, variable %lld has a negative variance", <long long>i)
+    return fail(context, EQV_INVALID, "covariance is singular: variable %lld is constant, or a "
+                "linear function of the ones before it; drop it, or add noise variance to the "
+                "diagonal", <long long>i)
+
+
+cdef void pack_panels(Gaussian* g, const double* covariance, const double* inverse) noexcept nogil:
+    cdef int64_t n = g.dimension, i, j
+    cdef double amplification = 0, row_gain
+    for i in range(n):
+        row_gain = 0
+        for j in range(i + 1):
+            g.weights[panel_start(i // PANEL) + j * PANEL + i % PANEL] = inverse[i * n + j]
+            row_gain += inverse[i * n + j] ** 2 * covariance[j * n + j]
+        amplification = max(amplification, sqrt(row_gain) if inverse[i * n + i] > 1e-30 else INFINITY)
+        g.log_determinant -= 2 * log(inverse[i * n + i])
+    add_float32_copy(g, amplification)
+
+
+cdef public eqv_status eqv_gaussian_create(
+    eqv_context* context, int64_t dimension, const double* mean, const double* covariance,
+    int64_t samples, eqv_gaussian** gaussian
+) noexcept nogil:
+    if (bad_context(context) or bad_pointer(context, "gaussian", gaussian)
+            or bad_dimension(context, dimension) or bad_values(context, "mean", mean, dimension)
+            or bad_values(context, "covariance", covariance, dimension * dimension)):
+        return EQV_INVALID
+    if samples and samples <= dimension:
+        return fail(context, EQV_INVALID, "a covariance in %lld dimensions needs more samples "
+                    "than that, not %lld", <long long>dimension, <long long>samples)
+
+    cdef Arena arena = EMPTY_ARENA
+    cdef double* factor = <double*>take(&arena, dimension * dimension, sizeof(double))
+    cdef double* inverse = <double*>take(&arena, dimension * dimension, sizeof(double))
+    cdef Gaussian* g = allocate(dimension, mean, panel_start(ceil_divide(dimension, PANEL)))
+    try:
+        if arena.failed or g == NULL:
+            return fail(context, EQV_NO_MEMORY, "out of memory")
+        if bad_factor(context, covariance, dimension, factor):
+            return EQV_INVALID
+        invert_lower(factor, dimension, inverse)
+        g.rank, g.samples = -1, samples
+        pack_panels(g, covariance, inverse)
+        gaussian[0], g = <eqv_gaussian*>g, NULL
+        return EQV_OK
+    finally:
+        release(&arena)
+        free(g)
+
+
+cdef double add_step(Gaussian* g, int64_t step, const double* factors) noexcept nogil:
+    """Sherman-Morrison for a square root: with v the factor as whitened so far,
+    (1 + v v')^(-1/2) = 1 - u v', where u = v / (r (1 + r)) and r² = 1 + |v|². Returns r.
+    """
+    cdef int64_t n = g.dimension, earlier, j
+    cdef double* u = g.weights + (2 * step + 1) * n
+    cdef double* v = u + n
+    cdef double along
+    for j in range(n):
+        v[j] = factors[j * g.rank + step] * g.weights[j]
+    for earlier in range(step):
+        along = dot(g.weights + (2 * earlier + 2) * n, v, n)
+        for j in range(n):
+            v[j] -= along * g.weights[(2 * earlier + 1) * n + j]
+    cdef double square = dot(v, v, n), root = sqrt(1 + square)
+    for j in range(n):
+        u[j] = v[j] / (root * (1 + root))
+    g.log_determinant += log1p(square)
+    return root
+
+
+cdef public eqv_status eqv_gaussian_low_rank(
+    eqv_context* context, int64_t dimension, const double* mean, const double* variances,
+    int64_t rank, const double* factors, eqv_gaussian** gaussian
+) noexcept nogil:
+    cdef int64_t i
+    cdef double amplification = 1
+    if bad_context(context) or bad_pointer(context, "gaussian", gaussian):
+        return EQV_INVALID
+    if dimension < 1 or rank < 0 or dimension * (rank + 1.0) > 2.0 ** 32:
+        return fail(context, EQV_INVALID, "factors must have from 1 row to 2^32 entries")
+    if (bad_values(context, "mean", mean, dimension)
+            or bad_values(context, "variance", variances, dimension)
+            or bad_values(context, "factors", factors, dimension * rank)):
+        return EQV_INVALID
+    for i in range(dimension):
+        if variances[i] <= 0:
+            return fail(context, EQV_INVALID, "variance must be positive, not %g", variances[i])
+
+    cdef Gaussian* g = allocate(dimension, mean, (2 * rank + 1) * dimension)
+    if g == NULL:
+        return fail(context, EQV_NO_MEMORY, "out of memory")
+    g.rank = rank
+    for i in range(dimension):
+        g.weights[i] = 1 / sqrt(variances[i])
+        g.log_determinant += log(variances[i])
+        if g.weights[i] < 1e-30:
+            amplification = INFINITY
+    for i in range(rank):
+        amplification = max(amplification, add_step(g, i, factors))
+    if not isfinite(g.log_determinant):
+        free(g)
+        return fail(context, EQV_INVALID, "factors are too large beside the variance")
+    add_float32_copy(g, amplification)
+    gaussian[0] = <eqv_gaussian*>g
+    return EQV_OK
+
+
+cdef public void eqv_gaussian_free(eqv_gaussian* gaussian) noexcept nogil:
+    free(gaussian)
+
+
+cdef public double eqv_gaussian_log_determinant(const eqv_gaussian* gaussian) noexcept nogil:
+    return (<const Gaussian*>gaussian).log_determinant
+
+
+cdef eqv_status add_moments(
+    eqv_context* context, MomentJob* job, const double* centre, Arena* arena
+) noexcept nogil:
+    """Leaves the totals in the first task's row."""
+    cdef int64_t n = job.points.channels, task, i
+    job.centre = centre
+    job.sums_per_task = n + (1 if centre == NULL else n * n)
+    job.tasks = max(min(job.tiling.count, 32, 2 ** 24 // job.sums_per_task), 1)
+    job.sums = <double*>take_zeros(arena, job.tasks * job.sums_per_task, sizeof(double))
+    if arena.failed:
+        return fail(context, EQV_NO_MEMORY, "out of memory")
+    cdef eqv_status status = parallel_for(
+        context, moments_f64, job, job.tasks, values_in(job.points) * (0.5 + 0.02 * n))
+    for task in range(1, job.tasks):
+        for i in range(job.sums_per_task):
+            job.sums[i] += job.sums[task * job.sums_per_task + i]
+    return status
+
+
+cdef public eqv_status eqv_gaussian_fit(
+    eqv_context* context, const eqv_image* points, double* mean, double* covariance,
+    int64_t* samples
+) noexcept nogil:
+    if (bad_context(context) or bad_image(context, "samples", points)
+            or bad_dimension(context, points.channels) or bad_pointer(context, "mean", mean)
+            or bad_pointer(context, "covariance", covariance)
+            or bad_pointer(context, "samples", samples)):
+        return EQV_INVALID
+    cdef Arena arena = EMPTY_ARENA
+    cdef int64_t n = points.channels, i, j
+    cdef double count
+    cdef eqv_status status
+    cdef MomentJob job
+    job.points, job.tiling = points, pixel_tiling(points.height, points.width, n)
+    try:
+        status = add_moments(context, &job, NULL, &arena)
+        if status:
+            return status
+        count = job.sums[n]
+        if count <= n:
+            return fail(context, EQV_INVALID, "a covariance in %lld dimensions needs more "
+                        "samples than that, not %.0f", <long long>n, count)
+        for i in range(n):
+            mean[i] = job.sums[i] / count
+        status = add_moments(context, &job, mean, &arena)
+        if status:
+            return status
+        for i in range(n):  # Σe corrects the rounding of the first pass
+            mean[i] += job.sums[i] / count
+            for j in range(i + 1):
+                covariance[i * n + j] = covariance[j * n + i] = (
+                    job.sums[n + i * n + j] - job.sums[i] * job.sums[j] / count) / count
+        samples[0] = <int64_t>count
+        return EQV_OK
+    finally:
+        release(&arena)
+
+
+cdef eqv_status evaluate(
+    eqv_context* context, const eqv_gaussian* gaussian, const eqv_image* points, Measure measure,
+    const eqv_image* out
+) noexcept nogil:
+    cdef const Gaussian* g = <const Gaussian*>gaussian
+    if bad_context(context) or bad_pointer(context, "gaussian", g) or bad_image(context, "x", points):
+        return EQV_INVALID
+    if points.channels != g.dimension:
+        return fail(context, EQV_INVALID, "x holds vectors of length %lld, but the Gaussian has "
+                    "%lld dimensions", <long long>points.channels, <long long>g.dimension)
+    if bad_output(context, "out", out, FLOATS, g.dimension if measure == WHITENED else 1, points, NULL):
+        return EQV_INVALID
+
+    cdef bint single = g.suits_float32 and fits_float32(points.dtype) and out.dtype == EQV_FLOAT32
+    cdef MahalanobisJob job
+    job.points, job.out, job.rank = points, out, g.rank
+    job.whitener = (Whitener(g.mean + g.dimension, g.weights + g.weight_count) if single
+                    else Whitener(g.mean, g.weights))
+    job.wants_vectors = measure == WHITENED
+    job.scale, job.offset = 1, 0
+    if measure == LOG_DENSITY:
+        job.scale, job.offset = -0.5, -0.5 * (g.dimension * log(2 * M_PI) + g.log_determinant)
+    job.tiling = pixel_tiling(points.height, points.width, g.dimension)
+    cdef eqv_status status = parallel_for(
+        context, mahalanobis_f32 if single else mahalanobis_f64, &job, job.tiling.count,
+        values_in(points) * (0.4 + 0.02 * g.weight_count / g.dimension))
+    if status or measure < P_VALUE:
+        return status
+
+    # For a new point, D² (n - d) / (n + 1) is d times an F(d, n - d) variable.
+    cdef double dimension = g.dimension, spare = g.samples - dimension if g.samples else 0
+    cdef eqv_image dof = capi.eqv_packed(&dimension, EQV_FLOAT64, out.height, out.width, 1)
+    dof.row_stride = dof.pixel_stride = 0
+    return map_tails(context, out, spare / (g.samples + 1) if g.samples else 1, &dof, spare,
+                     measure == LOG_P_VALUE, out)
+
+
+cdef public eqv_status eqv_squared_mahalanobis(
+    eqv_context* context, const eqv_gaussian* gaussian, const eqv_image* x, const eqv_image* out
+) noexcept nogil:
+    return evaluate(context, gaussian, x, DISTANCE, out)
+
+
+cdef public eqv_status eqv_logpdf(
+    eqv_context* context, const eqv_gaussian* gaussian, const eqv_image* x, const eqv_image* out
+) noexcept nogil:
+    return evaluate(context, gaussian, x, LOG_DENSITY, out)
+
+
+cdef public eqv_status eqv_whiten(
+    eqv_context* context, const eqv_gaussian* gaussian, const eqv_image* x, const eqv_image* out
+) noexcept nogil:
+    return evaluate(context, gaussian, x, WHITENED, out)
+
+
+cdef public eqv_status eqv_gaussian_p_value(
+    eqv_context* context, const eqv_gaussian* gaussian, const eqv_image* x, const eqv_image* out
+) noexcept nogil:
+    return evaluate(context, gaussian, x, P_VALUE, out)
+
+
+cdef public eqv_status eqv_gaussian_log_p_value(
+    eqv_context* context, const eqv_gaussian* gaussian, const eqv_image* x, const eqv_image* out
+) noexcept nogil:
+    return evaluate(context, gaussian, x, LOG_P_VALUE, out)

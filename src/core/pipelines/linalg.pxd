@@ -1,0 +1,32 @@
+# Small dense solves. Matrices are row-major, and only their lower triangles are used.
+from libc.stdint cimport int64_t
+
+# Factors in place, for a matrix with `band` diagonals below the main one. Returns n, or the
+# first row whose pivot is not above `tolerance` times its diagonal entry.
+cdef extern int64_t cholesky "eqv_cholesky"(
+    double* matrix, int64_t n, int64_t band, double tolerance) noexcept nogil
+
+# Replaces `vector` with (L L')⁻¹ vector.
+cdef extern void solve_cholesky "eqv_solve_cholesky"(
+    const double* factor, int64_t n, int64_t band, double* vector) noexcept nogil
+
+# Writes L⁻¹, with zeros above the diagonal.
+cdef extern void invert_lower "eqv_invert_lower"(
+    const double* factor, int64_t n, double* inverse) noexcept nogil
+
+
+cdef inline double dot(const double* u, const double* v, int64_t n) noexcept nogil:
+    cdef double sums[8]
+    cdef double result = 0
+    cdef int64_t i
+    cdef int k
+    for k in range(8):
+        sums[k] = 0
+    for i in range(n // 8):
+        for k in range(8):
+            sums[k] += u[8 * i + k] * v[8 * i + k]
+    for i in range(n // 8 * 8, n):
+        result += u[i] * v[i]
+    for k in range(4):
+        result += sums[k] + sums[k + 4]
+    return result

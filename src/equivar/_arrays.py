@@ -1,0 +1,164 @@
+"""Turns what users pass into arrays that the kernels read, copying only where it must."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+Image: TypeAlias = tuple[Array, Array | None]  # values with channels last, and a mask of pixels
+
+FLOAT32 = np.dtype(np.float32)
+FLOAT64 = np.dtype(np.float64)
+_NATIVE = frozenset(map(np.dtype, ["u1", "u2", "f4", "f8", "i4", "i8"]))
+
+
+def real_array(name: str, value: ArrayLike) -> tuple[Array, Array | None]:
+    """The values as they are, and which of them a masked array hides."""
+    hidden = None
+    if type(value) is np.ndarray:
+        array = value
+    else:
+        array = np.asarray(value)
+        if isinstance(value, np.ma.MaskedArray) and value.mask is not np.ma.nomask:
+            hidden = value.mask
+    if array.dtype.kind not in "buif":
+        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
+    return array, hidden
+
+
+def native(array: Array) -> Array:
+    """The same values, aligned and in a dtype that the row loaders know."""
+    dtype = array.dtype
+    if dtype in _NATIVE:
+        return array if array.flags.aligned else array.copy()
+    if dtype.newbyteorder() in _NATIVE:
+        return array.astype(dtype.newbyteorder())
+    if dtype.kind == "b":
+        return array.astype(np.uint8)
+    return array.astype(FLOAT32 if dtype.itemsize <= 2 else FLOAT64)
+
+
+def map_dtype(*arrays: Array) -> np.dtype[Any]:
+    """float64 if an input needs more than float32."""
+    for array in arrays:
+        if array.itemsize > 4 or (array.itemsize == 4 and array.dtype.kind != "f"):
+            return FLOAT64
+    return FLOAT32
+
+
+def nan_where_hidden(name: str, value: ArrayLike) -> Array:
+    array, hidden = real_array(name, value)
+    if hidden is None:
+        return native(array)
+    return np.where(hidden, np.nan, array.astype(map_dtype(array)))
+
+
+def pixel_mask(mask: ArrayLike | None, hidden: Array | None, shape: tuple[int, ...]) -> Array | None:
+    """True where `mask` allows a pixel and no channel of it is hidden."""
+    shown = None if hidden is None else ~(hidden.any(-1) if hidden.ndim > len(shape) else hidden)
+    if mask is None:
+        return shown
+    allowed = real_array("mask", np.ma.filled(mask, 0) if hasattr(mask, "filled") else mask)[0]
+    if allowed.shape != shape:
+        raise ValueError(f"mask must have the shape {shape}, not {allowed.shape}")
+    if allowed.dtype.kind == "f" or allowed.itemsize > 1:
+        allowed = allowed != 0
+    return allowed if shown is None else np.logical_and(allowed, shown)
+
+
+def image_axes(name: str, array: Array, channel_axis: int | None) -> Array:
+    """A view with the channels last."""
+    if channel_axis is None:
+        if array.ndim == 3:
+            raise ValueError(
+                f"{name} has the shape {array.shape}; for colour, pass channel_axis (usually -1)"
+            )
+        if array.ndim not in (1, 2):
+            raise ValueError(f"{name} must be an image or a signal, not of shape {array.shape}")
+        return array
+    if array.ndim != 3:
+        raise ValueError(f"with channel_axis, {name} must have 3 axes, not the shape {array.shape}")
+    if channel_axis not in range(-3, 3):
+        raise ValueError(f"channel_axis must be from -3 to 2, not {channel_axis!r}")
+    return array if channel_axis in (-1, 2) else np.moveaxis(array, channel_axis, -1)
+
+
+def as_image(
+    name: str,
+    value: ArrayLike,
+    channel_axis: int | None,
+    mask: ArrayLike | None = None,
+    convert: Callable[[Array], Array] = native,
+) -> Image:
+    array, hidden = real_array(name, value)
+    array = convert(image_axes(name, array, channel_axis))
+    if mask is None and hidden is None:
+        return array, None
+    if hidden is not None:
+        hidden = image_axes(name, hidden, channel_axis)
+    return array, pixel_mask(mask, hidden, array.shape[:2])
+
+
+def same_shape(a: Array, b: Array) -> None:
+    if a.shape != b.shape:
+        raise ValueError(f"a and b must have one shape, not {a.shape} and {b.shape}")
+
+
+def as_pair(
+    a: ArrayLike, b: ArrayLike, channel_axis: int | None, mask: ArrayLike | None
+) -> tuple[Image, Image]:
+    first, second = as_image("a", a, channel_axis, mask), as_image("b", b, channel_axis)
+    same_shape(first[0], second[0])
+    return first, second
+
+
+def as_grid(array: Array, leading: int) -> Array:
+    """The first `leading` axes as rows and columns: one long row, unless that takes a copy."""
+    if leading == 2 and array.strides[0] != array.shape[1] * array.strides[1]:
+        return array
+    rest = array.shape[leading:]
+    return array.reshape(1, -1 if array.size else 0, *rest)
+
+
+def same_grids(*arrays: Array, leading: int) -> list[Array]:
+    """`as_grid` of each array, with the same rows and columns in all."""
+    grids = [as_grid(array, leading) for array in arrays]
+    return grids if all(len(grid) == 1 for grid in grids) else list(arrays)
+
+
+def check_out(out: Array, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+    if not isinstance(out, np.ndarray):
+        raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
+    if out.shape != shape or out.dtype != dtype:
+        raise ValueError(f"out must be {dtype} of shape {shape}, not {out.dtype} of {out.shape}")
+    if not out.flags.writeable:
+        raise ValueError("out is read-only")
+
+
+def make_result(
+    out: Array | None,
+    shape: tuple[int, ...],
+    dtype: np.dtype[Any],
+    inputs: tuple[Array | None, ...],
+    fill: Callable[[Array], None],
+) -> Array:
+    """Calls `fill` on `out`, or on a new array where the kernels could not write `out` safely."""
+    if out is not None:
+        check_out(out, shape, dtype)
+        shared = any(array is not None and np.may_share_memory(out, array) for array in inputs)
+        if out.flags.c_contiguous and out.flags.aligned and not shared:
+            fill(out)
+            return out
+    result = np.empty(shape, dtype)
+    fill(result)
+    if out is None:
+        return result
+    out[...] = result
+    return out
+
+
+def frozen(array: Array) -> Array:
+    array.setflags(write=False)
+    return array

@@ -1,0 +1,72 @@
+ctypedef eqv_status (*Evaluation)(
+    eqv_context*, const capi.eqv_gaussian*, const eqv_image*, const eqv_image*) noexcept nogil
+
+
+cdef class Factored:
+    """Owns an eqv_gaussian. The arrays are contiguous, and their shapes agree."""
+    cdef capi.eqv_gaussian* gaussian
+
+    def __dealloc__(self):
+        capi.eqv_gaussian_free(self.gaussian)
+
+    @staticmethod
+    def full(const double[::1] mean, const double[:, ::1] covariance, samples):
+        cdef eqv_context context = capi.DEFAULT_CONTEXT
+        cdef int64_t count = whole_number("samples", samples)
+        cdef Factored self = Factored()
+        cdef const double* first = &mean[0]
+        cdef const double* second = &covariance[0, 0]
+        with nogil:
+            status = capi.eqv_gaussian_create(
+                &context, mean.shape[0], first, second, count, &self.gaussian)
+        check(status, &context)
+        return self
+
+    @staticmethod
+    def low_rank(const double[::1] mean, const double[::1] variances, const double[:, ::1] factors):
+        cdef eqv_context context = capi.DEFAULT_CONTEXT
+        cdef Factored self = Factored()
+        cdef int64_t rank = factors.shape[1]
+        check(capi.eqv_gaussian_low_rank(
+            &context, mean.shape[0], &mean[0], &variances[0], rank,
+            &factors[0, 0] if rank else NULL, &self.gaussian), &context)
+        return self
+
+    def log_determinant(self):
+        return capi.eqv_gaussian_log_determinant(self.gaussian)
+
+    def evaluate(self, str measure, points, out, workers):
+        cdef eqv_context context
+        cdef eqv_image vectors, results
+        cdef Evaluation function = capi.eqv_squared_mahalanobis
+        if measure == "logpdf":
+            function = capi.eqv_logpdf
+        elif measure == "whiten":
+            function = capi.eqv_whiten
+        elif measure == "p_value":
+            function = capi.eqv_gaussian_p_value
+        elif measure == "log_p_value":
+            function = capi.eqv_gaussian_log_p_value
+        open_context(workers, &context)
+        input_view(points, &vectors)
+        output_view(out, &results)
+        with nogil:
+            status = function(&context, self.gaussian, &vectors, &results)
+        check(status, &context)
+
+
+def fit_gaussian(points, double[::1] mean, double[:, ::1] covariance, workers):
+    cdef eqv_context context
+    cdef eqv_image vectors
+    cdef int64_t samples = 0
+    cdef double* first = &mean[0]
+    cdef double* second = &covariance[0, 0]
+    open_context(workers, &context)
+    input_view(points, &vectors)
+    with nogil:
+        status = capi.eqv_gaussian_fit(&context, &vectors, first, second, &samples)
+    check(status, &context)
+    return samples
+
+
+MAX_DIMENSION = capi.EQV_MAX_DIMENSION

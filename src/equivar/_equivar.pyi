@@ -1,0 +1,45 @@
+from types import EllipsisType
+
+from ._arrays import Array, Image
+
+MAX_DIMENSION: int
+
+def version() -> str: ...
+def cpu_path() -> str: ...
+def default_workers() -> int: ...
+def limit_workers(workers: int) -> None: ...
+def window_sum(image: Image, window: int, out: Array, workers: int | None) -> None: ...
+def p_value(
+    statistic: Array,
+    dof: Array,
+    denominator_dof: float,
+    logarithm: bool,
+    out: Array,
+    workers: int | None,
+) -> None: ...
+def patch_test(
+    a: Image,
+    b: Image,
+    sigma: float,
+    light_sigma: float,
+    offset_sigma: float,
+    shift_sigma: float,
+    window: int | EllipsisType,
+    template: str,
+    statistic: Array,
+    measured: Array | None,
+    workers: int | None,
+) -> None: ...
+def estimate_patch_noise(
+    a: Image, b: Image, method: str, template: str, workers: int | None
+) -> dict[str, float]: ...
+
+class Factored:
+    @staticmethod
+    def full(mean: Array, covariance: Array, samples: int) -> Factored: ...
+    @staticmethod
+    def low_rank(mean: Array, variances: Array, factors: Array) -> Factored: ...
+    def log_determinant(self) -> float: ...
+    def evaluate(self, measure: str, points: Image, out: Array, workers: int | None) -> None: ...
+
+def fit_gaussian(points: Image, mean: Array, covariance: Array, workers: int | None) -> int: ...

@@ -1,0 +1,67 @@
+"""Upper tails of the χ² and F laws."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _equivar
+from ._arrays import Array, make_result, map_dtype, nan_where_hidden, same_grids
+
+
+def p_value(
+    statistic: ArrayLike,
+    dof: ArrayLike,
+    *,
+    denominator_dof: float | None = None,
+    out: Array | None = None,
+    workers: int | None = None,
+) -> Array:
+    """P(X > statistic) for X ~ χ² with `dof` degrees of freedom. The two broadcast.
+
+    With `denominator_dof`, X / dof follows the F law instead. The result is 1 where `dof` is 0.
+
+    >>> float(p_value(7.879439, 1).round(6))
+    0.005
+    """
+    return _tail(statistic, dof, denominator_dof, False, out, workers)
+
+
+def log_p_value(
+    statistic: ArrayLike,
+    dof: ArrayLike,
+    *,
+    denominator_dof: float | None = None,
+    out: Array | None = None,
+    workers: int | None = None,
+) -> Array:
+    """The natural logarithm of `p_value`, which stays accurate where p itself underflows.
+
+    >>> float(log_p_value(10_000.0, 2).round(6))
+    -5000.0
+    """
+    return _tail(statistic, dof, denominator_dof, True, out, workers)
+
+
+def _tail(
+    statistic: ArrayLike,
+    dof: ArrayLike,
+    denominator_dof: float | None,
+    logarithm: bool,
+    out: Array | None,
+    workers: int | None,
+) -> Array:
+    statistics, dofs = nan_where_hidden("statistic", statistic), nan_where_hidden("dof", dof)
+    if denominator_dof is not None and not denominator_dof > 0:
+        raise ValueError(f"denominator_dof must be positive or None, not {denominator_dof}")
+    if dofs.ndim and dofs.shape != statistics.shape:
+        statistics, dofs = np.broadcast_arrays(statistics, dofs)
+        statistics.setflags(write=False)
+        dofs.setflags(write=False)
+
+    def fill(tails: Array) -> None:
+        if dofs.ndim:
+            x, results, counts = same_grids(statistics, tails, dofs, leading=tails.ndim)
+        else:
+            x, results, counts = *same_grids(statistics, tails, leading=tails.ndim), dofs
+        _equivar.p_value(x, counts, denominator_dof or 0, logarithm, results, workers)
+
+    return make_result(out, statistics.shape, map_dtype(statistics), (statistics, dofs), fill)
