@@ -26,7 +26,7 @@ def hardware() -> dict[str, object]:
         **config,
         "scipy": scipy.__version__,
         "opencv": cv2.__version__,
-        "blas": next((p.get("architecture") for p in threadpool_info() if "architecture" in p), ""),
+        "blas": ", ".join(p["architecture"] for p in threadpool_info() if "numpy" in p["filepath"]),
     }
 
 

@@ -5,6 +5,9 @@ from libc.stdint cimport int64_t, uint8_t
 cdef extern from "equivar.h" nogil:
     enum:
         EQV_MAX_WINDOW
+        EQV_MAX_CHANGE_WINDOW
+        EQV_MAX_CHANNELS
+        EQV_NOISE_KNOTS
         EQV_MAX_WORKERS
         EQV_MAX_DIMENSION
 
@@ -135,3 +138,81 @@ cdef extern from "equivar.h" nogil:
     eqv_status eqv_gaussian_log_p_value(
         eqv_context* context, const eqv_gaussian* gaussian, const eqv_image* points,
         const eqv_image* out)
+
+    ctypedef struct eqv_noise:
+        double gain, offset
+        double covariance[3]
+        double correlation, step, low, high
+        int is_curve
+        double levels[15]
+        double variances[15]
+        double measured_levels[15]
+        double measured_variances[15]
+        double measured_errors[15]
+
+    eqv_noise eqv_noise_line(double gain, double offset)
+    eqv_status eqv_estimate_noise(
+        eqv_context* context, const eqv_image* frames, int64_t count, eqv_noise* noise)
+
+    ctypedef enum eqv_transform:
+        EQV_STABILIZE
+        EQV_ANSCOMBE
+        EQV_SQUARE_ROOT
+        EQV_ARCSINE
+        EQV_VARIANCE
+
+    ctypedef struct eqv_transform_options:
+        size_t size
+        eqv_transform transform
+        int inverse, unbiased
+        double trials
+    const eqv_transform_options TRANSFORM_DEFAULTS \
+        "((eqv_transform_options)EQV_TRANSFORM_OPTIONS_INIT)"
+
+    eqv_status eqv_stabilize(
+        eqv_context* context, const eqv_noise* noise, const eqv_image* image,
+        const eqv_transform_options* options, const eqv_image* out)
+
+    ctypedef struct eqv_calibration:
+        pass
+
+    ctypedef struct eqv_change_options:
+        size_t size
+        double false_alarm_rate
+        int per_frame
+        int64_t window
+        const eqv_noise* noise
+        const eqv_calibration* calibration
+        int is_tile
+        int64_t tile_x, tile_y
+    const eqv_change_options CHANGE_DEFAULTS "((eqv_change_options)EQV_CHANGE_OPTIONS_INIT)"
+
+    ctypedef struct eqv_change:
+        eqv_image statistic, changed, evidence
+        int64_t window
+
+    eqv_status eqv_detect_change(
+        eqv_context* context, const eqv_image* a, const eqv_image* b,
+        const eqv_change_options* options, eqv_change* change, eqv_calibration** calibration)
+
+    ctypedef struct eqv_calibration_summary:
+        int64_t height, width, channels, window
+        double gain[16]
+        double sigma[16]
+        double shift_x, shift_y
+        int has_light_field, shares_structure
+
+    eqv_calibration_summary eqv_calibration_describe(const eqv_calibration* calibration)
+    size_t eqv_calibration_save(const eqv_calibration* calibration, void* bytes, size_t capacity)
+    eqv_status eqv_calibration_load(
+        eqv_context* context, const void* bytes, size_t size, eqv_calibration** calibration)
+    void eqv_calibration_free(eqv_calibration* calibration)
+
+    ctypedef struct eqv_region:
+        int64_t x, y, width, height, area
+        double centre_x, centre_y, log_p_value
+
+    eqv_status eqv_foreground(
+        eqv_context* context, const eqv_change* change, const eqv_image* foreground,
+        eqv_region** regions, int64_t* count)
+    void eqv_regions_free(eqv_region* regions)

@@ -18,6 +18,9 @@ extern "C" {
 
 enum {
     EQV_MAX_WINDOW = 1023,
+    EQV_MAX_CHANGE_WINDOW = 127,
+    EQV_MAX_CHANNELS = 16, /* for noise models and change detection */
+    EQV_NOISE_KNOTS = 15,
     EQV_MAX_WORKERS = 1024,
     EQV_MAX_DIMENSION = 16384 /* of a Gaussian with a full covariance */
 };
@@ -193,6 +196,113 @@ EQV_API eqv_status eqv_gaussian_p_value(eqv_context *context, const eqv_gaussian
                                         const eqv_image *points, const eqv_image *out);
 EQV_API eqv_status eqv_gaussian_log_p_value(eqv_context *context, const eqv_gaussian *gaussian,
                                             const eqv_image *points, const eqv_image *out);
+
+/* ---- Noise and the equal variance domain ---- */
+
+/* The noise of one channel of one frame. */
+typedef struct eqv_noise {
+    double gain, offset;     /* variance = gain * level + offset */
+    double covariance[3];    /* of the estimates: gain, both, offset */
+    double correlation;      /* between neighbouring pixels */
+    double step;             /* of rounding; 0: none. Its variance is in the model already */
+    double low, high;        /* where values are clipped; infinite: nowhere */
+    int is_curve;            /* the variance follows the points below, and not the line */
+    double levels[EQV_NOISE_KNOTS], variances[EQV_NOISE_KNOTS]; /* ascending levels */
+    /* What an estimate rests on: mean variances, with errors, about these levels; NaN: none. */
+    double measured_levels[EQV_NOISE_KNOTS], measured_variances[EQV_NOISE_KNOTS];
+    double measured_errors[EQV_NOISE_KNOTS];
+} eqv_noise;
+
+/* A line, with no correlation, rounding or clipping. */
+EQV_API eqv_noise eqv_noise_line(double gain, double offset);
+
+/* From one frame, or from `count` frames of a still scene. Writes one model for each channel. */
+EQV_API eqv_status eqv_estimate_noise(eqv_context *context, const eqv_image *frames,
+                                      int64_t count, eqv_noise *noise);
+
+typedef enum eqv_transform {
+    EQV_STABILIZE = 0, /* the integral of 1/sigma, with Anscombe's 3/8 for a line */
+    EQV_ANSCOMBE,      /* 2/gain sqrt(gain x + 3/8 gain^2 + offset), of a line */
+    EQV_SQUARE_ROOT,   /* 2/gain sqrt(gain x + offset), of a line */
+    EQV_ARCSINE,       /* 2 sqrt(n + 1/2) asin(sqrt((x + 3/8)/(n + 3/4))); takes no model */
+    EQV_VARIANCE       /* the variance at x; has no inverse */
+} eqv_transform;
+
+typedef struct eqv_transform_options {
+    size_t size;
+    eqv_transform transform;
+    int inverse;
+    int unbiased;  /* the inverse maps the mean of transformed values to the mean of the data */
+    double trials; /* n of EQV_ARCSINE */
+} eqv_transform_options;
+#define EQV_TRANSFORM_OPTIONS_INIT {sizeof(eqv_transform_options), EQV_STABILIZE, 0, 1, 0}
+
+/* To or from the domain where noise has variance 1. `noise` has one model for each channel.
+ * `out` is float32 or float64, and NaN at missing values. */
+EQV_API eqv_status eqv_stabilize(eqv_context *context, const eqv_noise *noise,
+                                 const eqv_image *image, const eqv_transform_options *options,
+                                 const eqv_image *out);
+
+/* ---- Change detection ---- */
+
+/* The lighting, shake, noise and null laws of one pair. Threads may share one. */
+typedef struct eqv_calibration eqv_calibration;
+
+typedef struct eqv_change_options {
+    size_t size;
+    double false_alarm_rate; /* of each pixel */
+    int per_frame;           /* the rate is instead the chance of any alarm in a frame */
+    int64_t window;
+    const eqv_noise *noise;  /* one model for each channel; null: estimated from the pair */
+    /* Keeps this calibration's window, noise and laws, and fits only lighting and shake. */
+    const eqv_calibration *calibration;
+    int is_tile;             /* fits nothing: the pair is the part of the calibrated one at */
+    int64_t tile_x, tile_y;  /* this corner */
+} eqv_change_options;
+#define EQV_CHANGE_OPTIONS_INIT {sizeof(eqv_change_options), 1e-3, 0, 7, NULL, NULL, 0, 0, 0}
+
+/* The caller's images for a result: one channel each, with packed rows. */
+typedef struct eqv_change {
+    eqv_image statistic; /* float32: -2 ln p; exactly 0 where the window held no measurement */
+    eqv_image changed;   /* uint8: 1 where p is below the rate */
+    eqv_image evidence;  /* uint8, for eqv_foreground; its data may be null */
+    int64_t window;      /* set by the call */
+} eqv_change;
+
+/* `calibration` (or null) receives a new one, which the caller frees. */
+EQV_API eqv_status eqv_detect_change(eqv_context *context, const eqv_image *a, const eqv_image *b,
+                                     const eqv_change_options *options, eqv_change *change,
+                                     eqv_calibration **calibration);
+
+typedef struct eqv_calibration_summary {
+    int64_t height, width, channels, window;
+    double gain[EQV_MAX_CHANNELS];  /* b over a, at the median level */
+    double sigma[EQV_MAX_CHANNELS]; /* the noise of one frame there */
+    double shift_x, shift_y;        /* of b against a, in pixels */
+    int has_light_field;
+    int shares_structure; /* 0: the frames are unrelated, and were judged by their own noise */
+} eqv_calibration_summary;
+
+EQV_API eqv_calibration_summary eqv_calibration_describe(const eqv_calibration *calibration);
+/* Writes the versioned, stored form if it fits in `capacity` bytes. Returns its size. */
+EQV_API size_t eqv_calibration_save(const eqv_calibration *calibration, void *bytes,
+                                    size_t capacity);
+EQV_API eqv_status eqv_calibration_load(eqv_context *context, const void *bytes, size_t size,
+                                        eqv_calibration **calibration);
+EQV_API void eqv_calibration_free(eqv_calibration *calibration);
+
+typedef struct eqv_region {
+    int64_t x, y, width, height, area;
+    double centre_x, centre_y;
+    double log_p_value; /* of its most significant window */
+} eqv_region;
+
+/* The changed objects: specks dropped, holes filled and rims trimmed. `foreground` is uint8.
+ * `regions` (or null) receives `count` of them, largest first, for eqv_regions_free. */
+EQV_API eqv_status eqv_foreground(eqv_context *context, const eqv_change *change,
+                                  const eqv_image *foreground, eqv_region **regions,
+                                  int64_t *count);
+EQV_API void eqv_regions_free(eqv_region *regions);
 
 #ifdef __cplusplus
 }

@@ -12,8 +12,18 @@ kernels = {
   'tail_maps': ['f32', 'f64'],
   'mahalanobis': ['f32', 'f64'],
   'moments': ['f64'],
+  'transforms': ['f32', 'f64'],
+  'spectra': ['f32'],
+  'pair_cells': ['f32'],
+  'pair_parts': ['f32'],
+  'scores': ['f32'],
+  'null_law': ['f64'],
 }
-pipelines = ['checks', 'sums', 'patches', 'p_values', 'linalg', 'gaussian']
+pipelines = [
+  'checks', 'linalg', 'robust', 'sums', 'p_values', 'patches', 'gaussian',
+  'levels', 'splines', 'noise_spectrum', 'noise', 'stabilize',
+  'lighting', 'pair_fit', 'scoring', 'change', 'bitmaps', 'foreground',
+]
 
 cpu_paths = {'baseline': []}
 if host_machine.cpu_family() == 'x86_64'

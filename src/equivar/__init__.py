@@ -1,14 +1,18 @@
 """Image measurements with error bars that hold, at video speed."""
 
 from . import _equivar, _threadpoolctl
+from .change import Calibration, Change, Region, detect_change
 from .config import get_config, get_include, get_library_dir, show_config
 from .gaussian import Gaussian
+from .noise import NoiseModel, estimate_noise
 from .patches import PatchNoise, PatchTest, compare_patches, estimate_patch_noise, patch_test
 from .tails import log_p_value, p_value
+from .transforms import anscombe, arcsine, generalized_anscombe, square_root
 from .windows import window_sum
 
 __version__ = _equivar.version()
 __all__ = [
+    "Calibration", "Change", "Region", "detect_change", "NoiseModel", "estimate_noise", "anscombe", "arcsine", "generalized_anscombe", "square_root",
     "Gaussian",
     "PatchNoise",
     "PatchTest",

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from types import EllipsisType
 
 from ._arrays import Array, Image
@@ -43,3 +44,43 @@ class Factored:
     def evaluate(self, measure: str, points: Image, out: Array, workers: int | None) -> None: ...
 
 def fit_gaussian(points: Image, mean: Array, covariance: Array, workers: int | None) -> int: ...
+
+MAX_CHANNELS: int
+
+class Noise:
+    def __init__(self, channels: Sequence[dict[str, Any]]) -> None: ...
+
+def noise_line(gain: float, offset: float) -> dict[str, Any]: ...
+def estimate_noise(frames: list[Image], workers: int | None) -> list[dict[str, Any]]: ...
+def stabilize(
+    noise: Noise | None,
+    image: Image,
+    transform: str,
+    inverse: bool,
+    unbiased: bool,
+    trials: float,
+    out: Array,
+    workers: int | None,
+) -> None: ...
+
+class Calibrated:
+    @staticmethod
+    def load(stored: bytes) -> Calibrated: ...
+    def save(self) -> bytes: ...
+    def describe(self) -> dict[str, Any]: ...
+
+def detect_change(
+    a: Image,
+    b: Image,
+    rate: float,
+    per_frame: bool,
+    window: int,
+    noise: Noise | None,
+    known: Calibrated | None,
+    corner: tuple[int, int] | None,
+    maps: tuple[Array, Array, Array],
+    workers: int | None,
+) -> tuple[Calibrated, int]: ...
+def foreground(
+    maps: tuple[Array, Array, Array], window: int, out: Array
+) -> list[dict[str, Any]]: ...

@@ -1,13 +1,12 @@
 # D² = |W (x - mean)|², with one point in each lane.
-from libc.math cimport NAN
 from libc.stdint cimport int64_t
 
 from capi cimport EQV_NO_MEMORY, EQV_OK
 from runtime cimport Arena
-from runtime.simd cimport LANES, REGISTERS, SINGLE, less, load, real, select, splat, store, vreal
+from runtime.simd cimport LANES, REGISTERS, SINGLE, load, real, splat, store, vreal
 from kernels.mahalanobis cimport PANEL, MahalanobisJob, panel_start
 from kernels.rows cimport (
-    Loader, begin_row, end_row, load_rows, open_loader, put, store_rows, take_rows,
+    Loader, begin_row, end_row, load_rows, mark_missing, open_loader, put, store_rows, take_rows,
 )
 from kernels.tiles cimport Batch, Tile, before_batches, ceil_divide, next_batch, round_up, tile_at
 
@@ -76,13 +75,6 @@ cdef inline void apply_steps(
                     squares[g] += error * weights[(2 * step + 2) * dimension + j]
                 else:
                     squares[g] += error * error
-
-
-cdef inline void mark_missing(real* row, const real* weights, int64_t count) noexcept nogil:
-    cdef int64_t i
-    for i in range(ceil_divide(count, LANES)):
-        put(row, i * LANES, count, select(
-            less(splat(0), load(weights + i * LANES)), load(row + i * LANES), splat(NAN)))
 
 
 cdef public int mahalanobis "VARIANT(mahalanobis)"(

@@ -7,15 +7,18 @@ from libc.stdint cimport int64_t
 from capi cimport EQV_NO_MEMORY, EQV_OK
 from runtime cimport Arena
 from runtime.simd cimport (
-    LANES, LARGEST, SINGLE, any_lane, at_most, equal, less, load, real, select, splat, store, vmask,
-    vmax, vreal,
+    LANES, SINGLE, any_lane, equal, load, real, select, splat, store, vmax, vreal,
 )
 from kernels.patch_statistic cimport IMPRECISE, MAX_RANK, PatchJob
 from kernels.rows cimport (
-    DROP_VALUE, Loader, begin_row, end_row, load_rows, open_loader, put, store_rows, take_rows,
+    DROP_VALUE, Loader, Lookahead, Neighbours, begin_row, end_row, fetch, load_rows, look_ahead,
+    open_loader, open_neighbours, put, step_down, store_measured, store_rows, take_rows,
 )
 from kernels.tiles cimport Batch, Tile, before_batches, ceil_divide, next_batch, tile_at
-from kernels.window cimport Window, add_term, finish_row, open_window, start_row, window_sum
+from kernels.window cimport (
+    HELD_RUNS, RUNS, TOTALS, Across, Window, add_term, can_hold_runs, finish_row, open_window,
+    start_row, window_sum,
+)
 
 cdef enum:
     MAX_PLANES = 15
@@ -74,15 +77,17 @@ cdef inline vreal last_pivot(vreal* gram, const Model* model, int rank) noexcept
 
 
 cdef inline vreal distance(
-    vreal* gram, const Model* model, int rank, vmask* imprecise
+    vreal* gram, const Model* model, int rank, bint may_overflow, vreal* excess
 ) noexcept nogil:
+    """D². In float32, `excess` leaves zero if digits were lost or a sum overflowed."""
     cdef vreal plain = gram[entry(rank, rank)], energy = gram[0]
     cdef vreal rest = last_pivot(gram, model, rank)
     if not SINGLE:
         rest = select(equal(rest, rest), vmax(rest, splat(0)), splat(INFINITY))  # overflow
+    elif rank > 0 and not may_overflow:
+        excess[0] = vmax(excess[0], plain - rest * <real>MOST_CANCELLATION)
     elif rank > 0:
-        imprecise[0] = (imprecise[0] | ~at_most(plain, rest * <real>MOST_CANCELLATION)
-                        | less(splat(LARGEST), energy))
+        excess[0] += vmax(splat(0), plain - rest * <real>MOST_CANCELLATION + 0 * energy)
     return rest * model.precision
 
 
@@ -118,43 +123,44 @@ cdef inline void pixel_columns(
 
 
 cdef inline int test_windows(
-    const PatchJob* job, Tile tile, int rank, bint exact, bint grey, Arena* arena
+    const PatchJob* job, Tile tile, int rank, bint exact, Across across, bint grey, Arena* arena
 ) noexcept nogil:
     cdef int planes = entry(rank, rank) + 1, plane, k
     cdef int reach = 1 if rank > 2 else 0
     cdef int64_t margin = reach * LANES, y, i, channel
     cdef Model model = read_model(job)
-    cdef Window window = open_window(job.a, tile, job.window, planes, exact, arena)
-    cdef Loader loaders[3]
+    cdef Window window = open_window(job.a, tile, job.window, planes, exact, across, arena)
+    cdef Neighbours near
     cdef Loader rows[3]  # copies that the compiler can keep in registers
-    cdef Loader oldest
+    cdef Lookahead next_a, next_b, next_out
     cdef real* spare = take_rows(arena, 1, window.span)
     cdef real* row
     cdef vreal columns[MAX_RANK + 1]
     cdef vreal gram[MAX_PLANES]
-    cdef vmask imprecise = less(splat(0), splat(0))
-    for k in range(2 * reach + 1):
-        loaders[k] = open_loader(job.a, job.b, window.span + 2 * margin, arena)
-        loaders[k].scale = job.scale
-        loaders[k].wants_weights = rank > 1 or job.measured != NULL
+    cdef vreal excess
+    open_neighbours(&near, job.a, job.b, window.span + 2 * margin, reach, 0, job.scale, rank > 1,
+                    arena)
     if arena.failed:
         return EQV_NO_MEMORY
 
     for y in range(window.top - 2 * reach, window.bottom):
-        if reach:
-            oldest = loaders[0]
-            loaders[0], loaders[1], loaders[2] = loaders[1], loaders[2], oldest
-        load_rows(&loaders[2 * reach], y + reach, window.left - margin, loaders[0].span)
+        step_down(&near, y, window.left - margin)
         if y < window.top:
             continue
         for k in range(2 * reach + 1):
-            rows[k] = loaders[k]
+            rows[k] = near.rows[k]
         if job.measured != NULL and tile.top <= y < tile.bottom:
-            store_rows(job.measured, y, tile.left, tile.width,
-                       rows[reach].weights + margin + tile.left - window.left, 0)
+            store_measured(job.measured, y, tile.left, tile.width, near.complete[reach],
+                           rows[reach].weights + margin + tile.left - window.left)
 
         start_row(&window, y)
+        next_a = look_ahead(job.a, y + 2, window.left)
+        next_b = look_ahead(job.b, y + 2, window.left)
+        next_out = look_ahead(job.statistic, y - window.radius + 1, tile.left)
         for i in range(window.span // LANES):
+            fetch(next_a, i * LANES)
+            fetch(next_b, i * LANES)
+            fetch(next_out, i * LANES)
             pixel_columns(&rows[reach], &model, 0, margin + i * LANES, rank, columns)
             add_products(gram, columns, rank, True)
             for channel in range(1, 1 if grey else rows[0].channels):
@@ -166,14 +172,23 @@ cdef inline int test_windows(
             continue
 
         row = begin_row(job.statistic, y - window.radius, tile.left, spare)
-        for i in range(ceil_divide(tile.width, LANES)):
+        excess = splat(0)
+        for i in range(ceil_divide(tile.width, LANES) - 1, -1, -1):
             for plane in range(planes):
                 gram[plane] = window_sum(&window, plane, i * LANES)
-            put(row, i * LANES, tile.width, distance(gram, &model, rank, &imprecise))
-        if any_lane(imprecise):
+            put(row, i * LANES, tile.width, distance(gram, &model, rank, not exact, &excess))
+        if any_lane(~equal(excess, splat(0))):
             return IMPRECISE
         end_row(job.statistic, y - window.radius, tile.left, tile.width, row)
     return EQV_OK
+
+
+cdef inline int test_gain(const PatchJob* job, Tile tile, bint exact, Arena* arena) noexcept nogil:
+    if job.a.channels > 1:
+        return test_windows(job, tile, 1, exact, RUNS, False, arena)
+    if can_hold_runs(job.window):
+        return test_windows(job, tile, 1, exact, HELD_RUNS, True, arena)
+    return test_windows(job, tile, 1, exact, TOTALS if exact else RUNS, True, arena)
 
 
 cdef public int patch_windows "VARIANT(patch_windows)"(
@@ -181,20 +196,18 @@ cdef public int patch_windows "VARIANT(patch_windows)"(
 ) noexcept nogil:
     cdef const PatchJob* job = <const PatchJob*>work
     cdef Tile tile = tile_at(&job.tiling, task)
-    # Each call is a copy of the loop with these arguments as constants.
+    # Each call is a copy of the loop, with its constant arguments folded in.
     if job.rank == 0:
-        return test_windows(job, tile, 0, job.exact, False, arena)
+        return test_windows(job, tile, 0, False, RUNS, False, arena)
+    if job.rank == 1 and SINGLE and job.exact:
+        return test_gain(job, tile, True, arena)
     if job.rank == 1:
-        if job.a.channels > 1:
-            return test_windows(job, tile, 1, job.exact, False, arena)
-        if SINGLE and job.exact:
-            return test_windows(job, tile, 1, True, True, arena)
-        return test_windows(job, tile, 1, False, True, arena)
+        return test_gain(job, tile, False, arena)
     if SINGLE:
         return IMPRECISE  # I and 1 are nearly parallel
     if job.rank == 2:
-        return test_windows(job, tile, 2, False, False, arena)
-    return test_windows(job, tile, 4, False, False, arena)
+        return test_windows(job, tile, 2, False, RUNS, False, arena)
+    return test_windows(job, tile, 4, False, RUNS, False, arena)
 
 
 cdef inline int test_lists(const PatchJob* job, Tile tile, int rank, Arena* arena) noexcept nogil:
@@ -206,7 +219,7 @@ cdef inline int test_lists(const PatchJob* job, Tile tile, int rank, Arena* aren
     cdef real* results = take_rows(arena, 3, span)
     cdef vreal columns[MAX_RANK + 1]
     cdef vreal gram[MAX_PLANES]
-    cdef vmask imprecise = less(splat(0), splat(0))
+    cdef vreal excess = splat(0)
     cdef int plane
     if arena.failed:
         return EQV_NO_MEMORY
@@ -232,8 +245,8 @@ cdef inline int test_lists(const PatchJob* job, Tile tile, int rank, Arena* aren
                 for plane in range(3):
                     store(results + plane * span + i * LANES, gram[2 - plane])
             else:
-                store(results + i * LANES, distance(gram, &model, rank, &imprecise))
-        if any_lane(imprecise):
+                store(results + i * LANES, distance(gram, &model, rank, True, &excess))
+        if any_lane(~equal(excess, splat(0))):
             return IMPRECISE
         store_rows(job.statistic, batch.y, batch.x, batch.count, results, span)
         if job.measured != NULL:

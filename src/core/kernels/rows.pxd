@@ -1,12 +1,14 @@
 # Rows in and out: the only code that knows dtypes, strides, borders, masks and NaN.
+from libc.math cimport NAN
 from libc.stdint cimport int64_t
+from libc.string cimport memset
 
 from capi cimport (
     EQV_FLOAT32, EQV_FLOAT64, EQV_INT32, EQV_UINT8, EQV_UINT16, eqv_dtype, eqv_image,
 )
 from runtime cimport Arena, take, take_zeros
-from runtime.simd cimport LANES, SINGLE, lane, real, store, vreal
-from kernels.tiles cimport round_up
+from runtime.simd cimport LANES, SINGLE, lane, less, load, prefetch, real, select, splat, store, vreal
+from kernels.tiles cimport ceil_divide, round_up
 
 
 cdef enum Missing:
@@ -37,6 +39,11 @@ cdef extern void store_rows "VARIANT(store_rows)"(
     const eqv_image* image, int64_t y, int64_t x, int64_t count, const real* values,
     int64_t span) noexcept nogil
 
+# Rows of channels from pixels that lie `step` apart. Reads and writes whole vectors.
+cdef extern void split_channels "VARIANT(split_channels)"(
+    const real* flat, int64_t step, int64_t channels, int64_t count, real* rows,
+    int64_t span) noexcept nogil
+
 
 cdef inline Loader open_loader(
     const eqv_image* first, const eqv_image* second, int64_t pixels, Arena* arena
@@ -55,6 +62,42 @@ cdef inline Loader open_loader(
     loader.weights = take_rows(arena, 1, loader.span)
     loader.interleaved = take_rows(arena, max(loader.channels, 4), loader.span)
     return loader
+
+
+cdef enum:
+    MOST_REACH = 2
+
+
+# The rows within `reach` of one row, top to bottom, for kernels that look at neighbours.
+cdef struct Neighbours:
+    int reach
+    Loader rows[2 * MOST_REACH + 1]
+    bint complete[2 * MOST_REACH + 1]
+
+
+cdef inline void open_neighbours(
+    Neighbours* near, const eqv_image* first, const eqv_image* second, int64_t pixels, int reach,
+    double origin, double scale, bint wants_weights, Arena* arena
+) noexcept nogil:
+    cdef int k
+    near.reach = reach
+    for k in range(2 * reach + 1):
+        near.rows[k] = open_loader(first, second, pixels, arena)
+        near.rows[k].origin, near.rows[k].scale = origin, scale
+        near.rows[k].wants_weights = wants_weights
+        near.complete[k] = False
+
+
+cdef inline void step_down(Neighbours* near, int64_t y, int64_t x) noexcept nogil:
+    """Makes y the middle row. The first 2 * reach steps only fill the rows above it."""
+    cdef int last = 2 * near.reach, k
+    cdef real* values = near.rows[0].values
+    cdef real* weights = near.rows[0].weights
+    for k in range(last):
+        near.rows[k].values, near.rows[k].weights = near.rows[k + 1].values, near.rows[k + 1].weights
+        near.complete[k] = near.complete[k + 1]
+    near.rows[last].values, near.rows[last].weights = values, weights
+    near.complete[last] = load_rows(&near.rows[last], y + near.reach, x, near.rows[last].span)
 
 
 cdef inline real* take_rows(Arena* arena, int64_t rows, int64_t span) noexcept nogil:
@@ -85,6 +128,34 @@ cdef inline char* pixel_at(const eqv_image* image, int64_t y, int64_t x) noexcep
     return <char*>image.data + y * image.row_stride + x * image.pixel_stride
 
 
+cdef struct Lookahead:
+    const char* pixels
+    int64_t step
+
+
+cdef inline Lookahead look_ahead(const eqv_image* image, int64_t y, int64_t x) noexcept nogil:
+    """A row to fetch while a loop computes: the CPU does not foresee the short rows of a tile."""
+    return Lookahead(pixel_at(image, min(max(y, 0), image.height - 1), x), image.pixel_stride)
+
+
+cdef inline void fetch(Lookahead row, int64_t i) noexcept nogil:
+    prefetch(row.pixels + i * row.step)
+
+
+cdef inline void store_measured(
+    const eqv_image* image, int64_t y, int64_t x, int64_t count, bint complete, const real* weights
+) noexcept nogil:
+    """A row's weights, into a uint8 image."""
+    cdef int64_t i
+    if not complete:
+        store_rows(image, y, x, count, weights, 0)
+    elif image.pixel_stride == 1:
+        memset(pixel_at(image, y, x), 1, count)
+    else:
+        for i in range(count):
+            pixel_at(image, y, x + i)[0] = 1
+
+
 cdef inline real* begin_row(
     const eqv_image* image, int64_t y, int64_t x, real* spare
 ) noexcept nogil:
@@ -95,6 +166,17 @@ cdef inline real* begin_row(
     return spare
 
 
+cdef inline vreal get(const real* row, int64_t i, int64_t count) noexcept nogil:
+    """`load` from a row of the caller's, with no slack after it."""
+    cdef real last[LANES]
+    cdef int k
+    if i + LANES <= count:
+        return load(row + i)
+    for k in range(LANES):
+        last[k] = row[i + k] if i + k < count else 0
+    return load(last)
+
+
 cdef inline void put(real* row, int64_t i, int64_t count, vreal values) noexcept nogil:
     cdef int k
     if i + LANES <= count:
@@ -102,6 +184,14 @@ cdef inline void put(real* row, int64_t i, int64_t count, vreal values) noexcept
     else:
         for k in range(count - i):
             row[i + k] = lane(values, k)
+
+
+cdef inline void mark_missing(real* row, const real* weights, int64_t count) noexcept nogil:
+    """NaN where the weight is 0, in a row of scratch memory."""
+    cdef int64_t i
+    for i in range(ceil_divide(count, LANES)):
+        put(row, i * LANES, count, select(
+            less(splat(0), load(weights + i * LANES)), load(row + i * LANES), splat(NAN)))
 
 
 cdef inline void end_row(

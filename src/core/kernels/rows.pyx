@@ -2,8 +2,8 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 
 from capi cimport EQV_FLOAT32, EQV_FLOAT64, EQV_INT32, EQV_UINT8, EQV_UINT16, eqv_image
 from runtime.simd cimport (
-    LANES, SINGLE, any_lane, equal, every_nth, less, load, load_uint8, load_uint16, real, select,
-    splat, store, store_uint8, transpose, vmask, vreal,
+    LANES, SINGLE, any_lane, bits, equal, every_nth, from_bits, less, load, load_uint8, load_uint16, real, select,
+    splat, store, store_uint8, transpose, vbits, vmask, vreal,
 )
 from kernels.rows cimport DROP_PIXEL, DROP_VALUE, KEEP_VALUES, Loader, pixel_at
 
@@ -47,18 +47,23 @@ cdef inline bint convert(
     cdef bint floating = pixel is float or pixel is double
     cdef bint native = (pixel is uint8_t or pixel is uint16_t
                         or (floating and sizeof(pixel) == sizeof(real)))
+    cdef bint plain = origin == 0 and scale == 1
     cdef int64_t i, at
     cdef int faults = 0
     cdef vreal v
-    cdef vmask faulty = less(splat(0), splat(0))
+    cdef vbits faulty = bits(splat(0))
     if native and step == 1 and count >= LANES:
-        for i in range((count + LANES - 1) // LANES):
-            at = min(i * LANES, count - LANES)  # the last vector overlaps the one before
-            v = (load_native(source + at) - <real>origin) * <real>scale
-            store(row + at, v)
+        for i in range(count // LANES):
+            v = load_native(source + i * LANES)
+            if not plain:
+                v = (v - <real>origin) * <real>scale
+            store(row + i * LANES, v)
             if floating:
-                faulty = faulty | ~is_finite(v)
-        return not any_lane(faulty)
+                faulty = faulty | bits(v - v)
+        at = count - LANES  # the last vector overlaps the one before
+        v = (load_native(source + at) - <real>origin) * <real>scale
+        store(row + at, v)
+        return not (floating and any_lane(~is_finite(from_bits(faulty) + v)))
     for i in range(count):
         row[i] = <real>((source[i * step] - origin) * scale)
         if floating:
@@ -77,10 +82,9 @@ cdef inline void split_few(
                 store(rows + c * span + i * LANES, every_nth(flat + i * LANES * step, step, c))
 
 
-cdef void split_channels(
+cdef public void split_channels "VARIANT(split_channels)"(
     const real* flat, int64_t step, int64_t channels, int64_t count, real* rows, int64_t span
 ) noexcept nogil:
-    """Rows of channels from pixels that lie `step` apart. Writes whole vectors."""
     cdef vreal square[LANES]
     cdef int64_t i, block, first
     cdef int k

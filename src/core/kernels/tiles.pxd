@@ -48,7 +48,7 @@ cdef inline Tiling window_tiling(
     int64_t height, int64_t width, int64_t window, int64_t columns
 ) noexcept nogil:
     """Tiles that are large beside the window, since each reads its rim again."""
-    return make_tiling(height, width, max(9 * window, 136), max(8 * window, columns))
+    return make_tiling(height, width, max(9 * window, 270), max(16 * window, columns))
 
 
 cdef inline Tile tile_at(const Tiling* tiling, int64_t task) noexcept nogil:

@@ -3,33 +3,38 @@ from libc.stdint cimport int64_t
 from capi cimport EQV_NO_MEMORY, EQV_OK
 from runtime cimport Arena
 from runtime.simd cimport LANES, from_bits, load, real
-from kernels.rows cimport Loader, load_rows, open_loader, pixel_at, put, store_rows
+from kernels.rows cimport (
+    Loader, Lookahead, fetch, load_rows, look_ahead, open_loader, pixel_at, put, store_rows,
+)
 from kernels.tiles cimport Tile, ceil_divide, tile_at
 from kernels.window cimport (
-    Window, add_term, exact_sum, finish_row, open_window, start_row,
+    RUNS, TOTALS, Window, add_term, exact_sum, finish_row, open_window, start_row,
 )
 from kernels.window_sums cimport SumJob
 
 
-cdef public int window_sums "VARIANT(window_sums)"(
-    const void* work, int64_t task, Arena* arena
+cdef inline int sum_tile(
+    const SumJob* job, Tile tile, int64_t channels, bint exact, Arena* arena
 ) noexcept nogil:
-    cdef const SumJob* job = <const SumJob*>work
-    cdef Tile tile = tile_at(&job.tiling, task)
-    cdef Window window = open_window(
-        job.image, tile, job.window, job.image.channels, job.exact, arena)
+    cdef Window window = open_window(job.image, tile, job.window, channels, exact, TOTALS if exact else RUNS, arena)
     cdef Loader loader = open_loader(job.image, NULL, window.span, arena)
     cdef const real* values = loader.values
+    cdef Lookahead next_in, next_out
     cdef real* row
-    cdef int64_t y, i
+    cdef int64_t y, i, plane
     if arena.failed:
         return EQV_NO_MEMORY
 
     for y in range(window.top, window.bottom):
         load_rows(&loader, y, window.left, window.span)
         start_row(&window, y)
-        for i in range(window.planes * window.span // LANES):
-            add_term(&window, 0, i * LANES, load(values + i * LANES))
+        next_in = look_ahead(job.image, y + 2, window.left)
+        next_out = look_ahead(job.sums, y - window.radius + 1, tile.left)
+        for i in range(window.span // LANES):
+            fetch(next_in, i * LANES)
+            fetch(next_out, i * LANES)
+            for plane in range(channels):
+                add_term(&window, plane, i * LANES, load(values + plane * window.span + i * LANES))
         if not finish_row(&window, y):
             continue
         if window.exact:
@@ -39,3 +44,15 @@ cdef public int window_sums "VARIANT(window_sums)"(
         else:
             store_rows(job.sums, y - window.radius, tile.left, tile.width, window.sums, window.span)
     return EQV_OK
+
+
+cdef public int window_sums "VARIANT(window_sums)"(
+    const void* work, int64_t task, Arena* arena
+) noexcept nogil:
+    cdef const SumJob* job = <const SumJob*>work
+    cdef Tile tile = tile_at(&job.tiling, task)
+    if job.exact:
+        return sum_tile(job, tile, 1, True, arena)
+    if job.image.channels == 1:
+        return sum_tile(job, tile, 1, False, arena)
+    return sum_tile(job, tile, job.image.channels, False, arena)

@@ -1,7 +1,8 @@
 # Argument checks. Each returns True, with the reason in the context, if the argument is wrong.
 from libc.stdint cimport int64_t
 
-from capi cimport eqv_context, eqv_image
+from capi cimport EQV_NO_MEMORY, eqv_context, eqv_dtype, eqv_image, eqv_noise, eqv_status
+from runtime cimport fail
 
 cdef enum:  # sets of dtypes
     BYTES = 1 << 1
@@ -20,10 +21,23 @@ cdef extern bint bad_output "eqv_bad_output"(
 cdef extern bint bad_window "eqv_bad_window"(eqv_context* context, int64_t window) noexcept nogil
 cdef extern bint bad_pointer "eqv_bad_pointer"(
     eqv_context* context, const char* name, const void* pointer) noexcept nogil
+cdef extern bint bad_channels "eqv_bad_channels"(
+    eqv_context* context, const eqv_image* image) noexcept nogil
+cdef extern bint bad_noise "eqv_bad_noise"(
+    eqv_context* context, const eqv_noise* noise, int64_t channels) noexcept nogil
+
+# For an image that kernels write in place: one channel, packed rows and one dtype.
+cdef extern bint bad_map "eqv_bad_map"(
+    eqv_context* context, const char* name, const eqv_image* output, eqv_dtype dtype,
+    const eqv_image* first_input, const eqv_image* second_input) noexcept nogil
 
 # Copies the caller's options, which may be null or from an older header, over the defaults.
 cdef extern bint bad_options "eqv_bad_options"(
     eqv_context* context, const void* options, void* defaults) noexcept nogil
+
+
+cdef inline eqv_status no_memory(eqv_context* context) noexcept nogil:
+    return fail(context, EQV_NO_MEMORY, "out of memory")
 
 
 cdef inline double values_in(const eqv_image* image) noexcept nogil:

@@ -1,9 +1,10 @@
+from libc.math cimport isfinite
 from libc.stdint cimport int64_t, uintptr_t
 from libc.string cimport memcpy
 
 from capi cimport (
-    EQV_INT64, EQV_INVALID, EQV_MAX_WINDOW, EQV_MAX_WORKERS, EQV_UINT8, eqv_context, eqv_dtype,
-    eqv_image,
+    EQV_INT64, EQV_INVALID, EQV_MAX_CHANNELS, EQV_MAX_WINDOW, EQV_MAX_WORKERS, EQV_NOISE_KNOTS,
+    EQV_UINT8, eqv_context, eqv_dtype, eqv_image, eqv_noise,
 )
 from runtime cimport fail
 from kernels.rows cimport item_size
@@ -103,6 +104,46 @@ cdef public bint bad_output "eqv_bad_output"(
         return fail(context, EQV_INVALID, "%s has a dtype that cannot hold the result", name)
     if values_in(output) and (overlaps(output, first_input) or overlaps(output, second_input)):
         return fail(context, EQV_INVALID, "%s overlaps an input; give it memory of its own", name)
+    return False
+
+
+cdef public bint bad_map "eqv_bad_map"(
+    eqv_context* context, const char* name, const eqv_image* output, eqv_dtype dtype,
+    const eqv_image* first_input, const eqv_image* second_input
+) noexcept nogil:
+    if bad_output(context, name, output, 1 << <int>dtype, 1, first_input, second_input):
+        return True
+    return (output.width > 1 and output.height > 0 and output.pixel_stride != item_size(dtype)
+            and fail(context, EQV_INVALID, "%s must have packed rows", name))
+
+
+cdef public bint bad_channels "eqv_bad_channels"(
+    eqv_context* context, const eqv_image* image
+) noexcept nogil:
+    return image.channels > EQV_MAX_CHANNELS and fail(
+        context, EQV_INVALID, "frames may have up to %d channels, not %lld; is the channel axis "
+        "right?", EQV_MAX_CHANNELS, <long long>image.channels)
+
+
+cdef public bint bad_noise "eqv_bad_noise"(
+    eqv_context* context, const eqv_noise* noise, int64_t channels
+) noexcept nogil:
+    cdef int c, k
+    if bad_pointer(context, "noise", noise):
+        return True
+    for c in range(channels):
+        if not (isfinite(noise[c].gain + noise[c].offset + noise[c].step) and noise[c].step >= 0
+                and -1 < noise[c].correlation < 1):
+            return fail(context, EQV_INVALID, "noise needs a finite gain and offset, a step that "
+                        "is not negative and a correlation between -1 and 1")
+        if not noise[c].is_curve and (noise[c].gain < 0 or not (noise[c].gain or noise[c].offset > 0)):
+            return fail(context, EQV_INVALID,
+                        "noise needs a positive gain, or no gain and a positive offset")
+        for k in range(EQV_NOISE_KNOTS if noise[c].is_curve else 0):
+            if not (isfinite(noise[c].levels[k] + noise[c].variances[k]) and noise[c].variances[k] > 0
+                    and (k == 0 or noise[c].levels[k] > noise[c].levels[k - 1])):
+                return fail(context, EQV_INVALID,
+                            "a noise curve needs ascending levels and positive variances")
     return False
 
 

@@ -6,7 +6,7 @@ from libc.string cimport memcpy
 
 cimport capi
 from capi cimport (
-    EQV_FLOAT32, EQV_FLOAT64, EQV_INVALID, EQV_MAX_DIMENSION, EQV_NO_MEMORY, EQV_OK, eqv_context,
+    EQV_FLOAT32, EQV_FLOAT64, EQV_INVALID, EQV_MAX_DIMENSION, EQV_OK, eqv_context,
     eqv_gaussian, eqv_image, eqv_status,
 )
 from runtime cimport EMPTY_ARENA, Arena, fail, parallel_for, release, take, take_zeros
@@ -16,7 +16,9 @@ from kernels.mahalanobis cimport (
 from kernels.moments cimport MomentJob, moments_f64
 from kernels.rows cimport fits_float32
 from kernels.tiles cimport ceil_divide, pixel_tiling
-from pipelines.checks cimport FLOATS, bad_context, bad_image, bad_output, bad_pointer, values_in
+from pipelines.checks cimport (
+    FLOATS, bad_context, bad_image, bad_output, bad_pointer, no_memory, values_in,
+)
 from pipelines.linalg cimport cholesky, dot, invert_lower
 from pipelines.p_values cimport map_tails
 
@@ -136,7 +138,7 @@ cdef public eqv_status eqv_gaussian_create(
     cdef Gaussian* g = allocate(dimension, mean, panel_start(ceil_divide(dimension, PANEL)))
     try:
         if arena.failed or g == NULL:
-            return fail(context, EQV_NO_MEMORY, "out of memory")
+            return no_memory(context)
         if bad_factor(context, covariance, dimension, factor):
             return EQV_INVALID
         invert_lower(factor, dimension, inverse)
@@ -190,7 +192,7 @@ cdef public eqv_status eqv_gaussian_low_rank(
 
     cdef Gaussian* g = allocate(dimension, mean, (2 * rank + 1) * dimension)
     if g == NULL:
-        return fail(context, EQV_NO_MEMORY, "out of memory")
+        return no_memory(context)
     g.rank = rank
     for i in range(dimension):
         g.weights[i] = 1 / sqrt(variances[i])
@@ -225,7 +227,7 @@ cdef eqv_status add_moments(
     job.tasks = max(min(job.tiling.count, 32, 2 ** 24 // job.sums_per_task), 1)
     job.sums = <double*>take_zeros(arena, job.tasks * job.sums_per_task, sizeof(double))
     if arena.failed:
-        return fail(context, EQV_NO_MEMORY, "out of memory")
+        return no_memory(context)
     cdef eqv_status status = parallel_for(
         context, moments_f64, job, job.tasks, values_in(job.points) * (0.5 + 0.02 * n))
     for task in range(1, job.tasks):

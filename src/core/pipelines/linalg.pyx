@@ -1,6 +1,7 @@
 from libc.math cimport sqrt
 from libc.stdint cimport int64_t
 
+from capi cimport EQV_MAX_CHANNELS
 from pipelines.linalg cimport dot
 
 
@@ -52,3 +53,24 @@ cdef public void invert_lower "eqv_invert_lower"(
             for j in range(k + 1):
                 row[j] -= weight * inverse[k * n + j]
         row[i] = 1 / factor[i * n + i]
+
+
+cdef public void whitening_triangle "eqv_whitening_triangle"(
+    double* covariance, int channels, float* triangle
+) noexcept nogil:
+    cdef double inverse[EQV_MAX_CHANNELS * EQV_MAX_CHANNELS]
+    cdef double ridge = 1e-12, whitened = channels
+    cdef int j, k
+    for j in range(channels):
+        ridge += 0.02 * covariance[j * (channels + 1)] / channels
+    for j in range(channels):
+        covariance[j * (channels + 1)] += ridge
+    if cholesky(covariance, channels, channels, 0) < channels:
+        for j in range(channels * channels):
+            covariance[j] = j % (channels + 1) == 0
+        ridge = 0
+    invert_lower(covariance, channels, inverse)
+    whitened -= ridge * dot(inverse, inverse, channels * channels)
+    for j in range(channels):
+        for k in range(j + 1):
+            triangle[j * (j + 1) // 2 + k] = inverse[j * channels + k] / sqrt(max(whitened, 0.5))

@@ -3,7 +3,7 @@ from libc.stdint cimport int64_t
 
 cimport capi
 from capi cimport (
-    EQV_FLOAT32, EQV_FLOAT64, EQV_INVALID, EQV_MOMENTS, EQV_NO_MEMORY, EQV_OK, EQV_TEMPLATE_FIRST,
+    EQV_FLOAT32, EQV_FLOAT64, EQV_INVALID, EQV_MOMENTS, EQV_OK, EQV_TEMPLATE_FIRST,
     EQV_TEMPLATE_MEAN, EQV_UINT8, PATCH_DEFAULTS, PATCH_NOISE_DEFAULTS, eqv_context, eqv_image,
     eqv_patch_noise, eqv_patch_noise_options, eqv_patch_options, eqv_status,
 )
@@ -16,7 +16,7 @@ from kernels.tiles cimport pixel_tiling, window_tiling
 from kernels.window cimport sums_are_exact
 from pipelines.checks cimport (
     BYTES, COUNTS, FLOATS, bad_context, bad_options, bad_output, bad_pair, bad_pointer, bad_window,
-    values_in,
+    no_memory, values_in,
 )
 
 
@@ -102,7 +102,8 @@ cdef public eqv_status eqv_patch_test(
             or (measured != NULL and bad_output(context, "measured", measured, BYTES, 1, a, b))):
         return EQV_INVALID
     cdef PatchJob job = plan(a, b, &model, True, statistic, measured)
-    job.tiling = window_tiling(a.height, a.width, model.window, 512 if job.rank <= 1 else 128)
+    job.tiling = window_tiling(
+        a.height, a.width, model.window, 1024 if job.exact else 384 if job.rank <= 1 else 128)
     return parallel_for(context, window_tile, &job, job.tiling.count,
                         0.4 * max(job.rank, 1) ** 2 * values_in(a))
 
@@ -242,7 +243,7 @@ cdef public eqv_status eqv_estimate_patch_noise(
     cdef int64_t count = a.height * a.width
     cdef Patch* patches = <Patch*>take(&arena, count, sizeof(Patch))
     if arena.failed:
-        return fail(context, EQV_NO_MEMORY, "out of memory")
+        return no_memory(context)
     cdef eqv_image parts = capi.eqv_packed(patches, EQV_FLOAT64, a.height, a.width, 4)
     cdef eqv_image counts = parts
     parts.channels, counts.channels, counts.data = 3, 1, &patches.values

@@ -43,6 +43,7 @@ typedef uint64_t unsigned_whole;
 #define VECTOR_BYTES 16
 #endif
 #define LANES (VECTOR_BYTES / BY_PRECISION(4, 8))
+#define LANE_BITS (LANES == 16 ? 4 : LANES == 8 ? 3 : LANES / 2)
 #if defined(__AVX512F__) || defined(__aarch64__)
 #define REGISTERS 32
 #else
@@ -61,6 +62,7 @@ typedef unsigned_whole vbits __attribute__((vector_size(VECTOR_BYTES))); /* wrap
 PRIMITIVE vreal v_splat(real x) { return x - (vreal){0}; }
 PRIMITIVE vreal v_load(const real *p) { vreal v; memcpy(&v, p, sizeof v); return v; }
 PRIMITIVE void v_store(real *p, vreal v) { memcpy(p, &v, sizeof v); }
+PRIMITIVE void v_prefetch(const char *p) { __builtin_prefetch(p); }
 PRIMITIVE real v_lane(vreal v, int lane) { return v[lane]; }
 PRIMITIVE vbits v_bits(vreal v) { return (vbits)v; }
 PRIMITIVE vreal v_from_bits(vbits v) { return (vreal)v; }
@@ -195,16 +197,16 @@ PRIMITIVE vbits v_shuffle(vbits a, vbits b, vbits index)
 #endif
 }
 
-/* Lane i gets the sum of lanes 0..i. */
-PRIMITIVE vbits v_running_total(vbits v)
+/* Lanes n, n + 1, ... of a followed by b, for n a constant from 1 to LANES - 1. */
+PRIMITIVE vreal v_slide(vreal a, vreal b, int n)
 {
-#pragma GCC unroll 4
-    for (int step = 1; step < LANES; step *= 2)
-        v += v_shuffle((vbits){0}, v, v_lane_numbers() + (unsigned_whole)(LANES - step));
-    return v;
+#if defined(__AVX512F__) /* one instruction, which GCC does not find */
+#define SLIDE(k) \
+    case k: return (vreal)_mm512_alignr_epi32((__m512i)b, (__m512i)a, k * sizeof(real) / 4 % 16);
+    switch (n) { SLIDE(1) SLIDE(2) SLIDE(4) SLIDE(6) SLIDE(7) SLIDE(8) SLIDE(12) SLIDE(14) SLIDE(15) }
+#endif
+    return (vreal)v_shuffle((vbits)a, (vbits)b, v_lane_numbers() + (unsigned_whole)n);
 }
-
-PRIMITIVE vbits v_repeat_last(vbits v) { return v_shuffle(v, v, (vbits){0} + (LANES - 1)); }
 
 PRIMITIVE real v_total(vreal v)
 {

@@ -12,6 +12,7 @@ cdef extern from "simd.h" nogil:
     enum:
         SINGLE "EQV_SINGLE"
         LANES
+        LANE_BITS
         REGISTERS
         MANTISSA_BITS
         EXPONENT_BIAS
@@ -23,6 +24,7 @@ cdef extern from "simd.h" nogil:
     vreal load_uint8 "v_load_uint8"(const uint8_t* p)
     vreal load_uint16 "v_load_uint16"(const uint16_t* p)
     void store_uint8 "v_store_uint8"(uint8_t* p, vreal v)
+    void prefetch "v_prefetch"(const char* p)
     real lane "v_lane"(vreal v, int lane)
     vbits lane_numbers "v_lane_numbers"()
 
@@ -42,8 +44,7 @@ cdef extern from "simd.h" nogil:
     vreal vabs "v_abs"(vreal v)
     vreal vsqrt "v_sqrt"(vreal v)
 
-    vbits running_total "v_running_total"(vbits v)
-    vbits repeat_last "v_repeat_last"(vbits v)
+    vreal slide "v_slide"(vreal a, vreal b, int n)
     real total "v_total"(vreal v)
     vreal every_nth "v_every_nth"(const real* p, int n, int first)
     void transpose "v_transpose"(vreal* rows)

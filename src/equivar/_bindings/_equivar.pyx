@@ -5,6 +5,7 @@ An input image is a pair (values, mask or None). Arrays have up to three axes: r
 channels; one axis is one row.
 """
 from cpython.buffer cimport PyBUF_RECORDS, PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
+from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport int64_t, uint8_t
 
 cimport capi
@@ -37,7 +38,7 @@ cdef int read_view(array, int flags, eqv_image* image) except -1:
     return 0
 
 
-cdef const eqv_image* input_view(tuple source, eqv_image* image) except NULL:
+cdef eqv_image* input_view(tuple source, eqv_image* image) except NULL:
     cdef eqv_image mask
     read_view(source[0], PyBUF_RECORDS_RO, image)
     if source[1] is not None:
@@ -47,7 +48,7 @@ cdef const eqv_image* input_view(tuple source, eqv_image* image) except NULL:
     return image
 
 
-cdef const eqv_image* output_view(array, eqv_image* image) except? NULL:
+cdef eqv_image* output_view(array, eqv_image* image) except? NULL:
     if array is None:
         return NULL
     read_view(array, PyBUF_RECORDS, image)
@@ -112,3 +113,5 @@ def limit_workers(int workers):
 
 include "windows.pxi"
 include "gaussian.pxi"
+include "noise.pxi"
+include "change.pxi"

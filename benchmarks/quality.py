@@ -1,0 +1,198 @@
+"""Measures the statistical claims: python benchmarks/quality.py [TABLE ...]
+
+Tables of real data need EQUIVAR_DATA, the folder that docs/benchmarks.md describes.
+"""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable, Iterator
+from itertools import pairwise, product
+from pathlib import Path
+
+import cv2
+import imageio.v3 as iio
+import numpy as np
+from numpy.typing import NDArray
+from skimage import data as photographs
+
+import equivar as ev
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+import scenes
+
+Pair = tuple[NDArray, NDArray]
+Table = Callable[[], Iterator[list[object]]]
+TABLES: dict[str, Table] = {}
+RATES = 1e-2, 1e-3, 1e-4
+
+
+def table(rows: Table) -> Table:
+    """Registers a generator of rows, of which the first is the heading."""
+    TABLES[rows.__name__] = rows
+    return rows
+
+
+def data_folder() -> Path:
+    if "EQUIVAR_DATA" not in os.environ:
+        raise FileNotFoundError("EQUIVAR_DATA is not set")
+    return Path(os.environ["EQUIVAR_DATA"])
+
+
+def read(pattern: str) -> list[NDArray]:
+    return [iio.imread(path) for path in sorted(data_folder().glob(pattern))]
+
+
+def grey(frame: NDArray) -> NDArray:
+    return cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) if frame.ndim == 3 else frame
+
+
+def detect(a: NDArray, b: NDArray) -> ev.Change:
+    return ev.detect_change(a, b, channel_axis=-1 if a.ndim == 3 else None)
+
+
+def excess(changes: list[ev.Change], rates: tuple[float, ...] = RATES) -> list[float]:
+    """The share of pixels flagged, over the rate."""
+    return [np.mean([np.mean(c.p_value < rate) for c in changes]) / rate for rate in rates]
+
+
+def still_scenes(rng: np.random.Generator, colour: bool = False) -> list[NDArray]:
+    """Two rendered scenes and four photographs, within 10 to 190."""
+    names = ("astronaut", "coffee", "chelsea", "rocket")
+    names = names if colour else ("camera", "coffee", "gravel", "moon")
+    images = [getattr(photographs, name)() for name in names]
+    photos = [10 + 0.7 * (image if colour else grey(image)) for image in images]
+    return [scenes.scene(rng, (480, 640, 3)[: 2 + colour]) for _ in range(2)] + photos
+
+
+def real_pairs() -> Iterator[tuple[str, int, list[Pair]]]:
+    """Pairs in which nothing changed, with the most excess that each kind may show."""
+    emva = read("noise/emva_ccd12/images/b_0*.png")
+    yield "CCD flat fields", 3, list(zip(emva[::2], emva[1::2], strict=True))
+    yield "sCMOS", 3, list(pairwise(read("noise/scmos_tirf/*.tif")[0]))
+    yield "Canon JPEG", 3, list(pairwise(read("noise/canon_s95_iso3200/*.png")))
+    office = read("change/cdnet_office/bg/*")
+    yield "office, consecutive", 10, list(pairwise(office[20:]))
+    yield "office, 25 frames apart", 10, list(pairwise(office[:20]))
+    lobby, dim = read("change/i2r_Lobby/bg/*"), read("change/i2r_Lobby/bg_dim/*")
+    yield "lobby", 10, list(pairwise(lobby))
+    yield "lobby, dim", 10, list(pairwise(dim))
+    yield "lobby, lit against dim", 10, list(zip(lobby, dim, strict=False))
+    for name in "Motorcycle_exposure", "Piano_lighting":
+        a, b = read(f"null_illumination/{name}/*.png")
+        yield name, 10, [(a, b), (b, a)]
+
+
+def block_power(rng: np.random.Generator, a: NDArray, b: NDArray) -> float:
+    """The share flagged inside a 24 x 24 block of other texture."""
+    y, x = (rng.integers(8, size - 32) for size in a.shape[:2])
+    top = 255 if b.dtype == np.uint8 else float(b.max())
+    block, spread = b[y : y + 24, x : x + 24], top if top == 255 else top - float(b.min())
+    other = scenes.texture(rng, (24, 24), 1.5, 0.12 * spread)
+    b = b.copy()
+    values = block.mean((0, 1)) + (other if b.ndim == 2 else other[..., None])
+    b[y : y + 24, x : x + 24] = np.clip(values, 0, np.iinfo(b.dtype).max)
+    return detect(a, b).changed[y + 3 : y + 21, x + 3 : x + 21].mean()
+
+
+@table
+def simulated_pairs() -> Iterator[list[object]]:
+    yield ["Noise", "Light", *(f"x at {rate:g}" for rate in RATES), "Colour, x at 0.001",
+           "Worst pair at 0.001", "Block", "Object", "Regions"]  # fmt: skip
+    rng = np.random.default_rng(0)
+    lights, colours = still_scenes(rng), still_scenes(rng, colour=True)
+    for kind, relighting in product(scenes.NOISES, scenes.RELIGHTINGS):
+        changes = [detect(*scenes.pair(rng, light, kind, relighting)) for light in lights]
+        in_colour = [detect(*scenes.pair(rng, light, kind, relighting)) for light in colours]
+        power = []
+        for size, light in product((24, 200), lights):
+            added = np.zeros_like(light)
+            added[90 : 90 + size, 150 : 150 + size] = 8
+            added *= scenes.noise_sigma(kind, light)
+            changed = detect(*scenes.pair(rng, light, kind, relighting, added=added)).changed
+            power.append(changed[93 : 87 + size, 153 : 147 + size].mean())
+        yield [
+            kind, relighting, *excess(changes), excess(in_colour)[1],
+            max(excess([change])[1] for change in changes), min(power[:6]), min(power[6:]),
+            sum(len(change.regions) for change in changes + in_colour),
+        ]  # fmt: skip
+
+
+@table
+def real_unchanged_pairs() -> Iterator[list[object]]:
+    yield ["Data", "Pairs", "x, grey", "x, colour", "Target", "Worst pair", "Power, grey",
+           "Power, colour", "Regions a pair"]  # fmt: skip
+    rng = np.random.default_rng(0)
+    for name, target, pairs in real_pairs():
+        forms = [[(grey(a), grey(b)) for a, b in pairs], pairs][: pairs[0][0].ndim - 1]
+        changes = [[detect(*each) for each in form] for form in forms]
+        rates = [excess(each)[1] for each in changes]
+        tries = max(1, 30 // len(pairs))
+        power = [np.mean([block_power(rng, *each) for each in form * tries]) for form in forms]
+        blank = [""] * (2 - len(forms))
+        worst = max(excess([change])[1] for each in changes for change in each)
+        regions = np.mean([len(change.regions) for change in changes[-1]])
+        yield [name, len(pairs), *rates, *blank, target, worst, *power, *blank, regions]
+
+
+@table
+def unrelated_frames() -> Iterator[list[object]]:
+    yield ["Frames", "Flagged"]
+    rng = np.random.default_rng(0)
+    for blur in 1.5, 2, 4:
+        a, b = (scenes.expose(rng, 120 + scenes.texture(rng, (240, 320), blur, 30)) for _ in "ab")
+        yield [f"textures blurred by {blur} px", detect(a, b).changed.mean()]
+    for names in pairwise(("camera", "moon", "brick", "gravel", "grass", "camera")):
+        a, b = (scenes.expose(rng, getattr(photographs, name)()) for name in names)
+        yield [" and ".join(names), detect(a, b).changed.mean()]
+    yield ["camera and black", detect(b, np.zeros_like(b)).changed.mean()]
+
+
+@table
+def noise_from_one_frame() -> Iterator[list[object]]:
+    """The estimated deviation at the median level, over the true one."""
+    names = "camera", "astronaut", "coffee", "chelsea", "rocket", "moon", "coins", "brick"
+    yield ["Noise", "Sigma", *names]
+    rng = np.random.default_rng(0)
+    lights = [20 + 0.8 * grey(getattr(photographs, name)()) for name in names]
+    for kind, sigma in product(scenes.NOISES, (2, 5, 10)):
+        ratios = []
+        for light in lights:
+            noise, level = ev.estimate_noise(scenes.expose(rng, light, kind, sigma)), np.median(light)
+            truth = np.hypot(scenes.noise_sigma(kind, level, sigma), 12**-0.5)
+            ratios.append(float(noise.sigma(level)) / truth)
+        yield [kind, sigma, *ratios]
+
+
+@table
+def noise_from_repeats() -> Iterator[list[object]]:
+    yield ["Data", "Gain", "Its error", "Offset", "Curve", "Correlation"]
+    emva = read("noise/emva_ccd12/images/b_0*.png")
+    sets = {
+        "CCD, levels side by side": [np.hstack(emva[::2]), np.hstack(emva[1::2])],
+        "CCD, all frames in order": emva,
+        "sCMOS": read("noise/scmos_tirf/*.tif")[0],
+        "Canon JPEG, green": [frame[..., 1] for frame in read("noise/canon_s95_iso3200/*.png")],
+    }
+    for name, frames in sets.items():
+        noise = ev.estimate_noise(*frames)
+        yield [name, noise.gain, noise.gain_error, noise.offset, noise.is_curve, noise.correlation]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", help=f"any of {', '.join(TABLES)}; all by default")
+    for name in parser.parse_args().tables or TABLES:
+        print(f"\n{name}\n")
+        try:
+            for index, row in enumerate(TABLES[name]()):
+                cells = [f"{c:.3g}" if isinstance(c, float | np.floating) else str(c) for c in row]
+                print("| " + " | ".join(cells) + " |", flush=True)
+                if index == 0:
+                    print("|---" * len(row) + "|")
+        except FileNotFoundError as error:
+            print(f"skipped: {error}")
+
+
+if __name__ == "__main__":
+    main()

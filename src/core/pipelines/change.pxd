@@ -1,0 +1,23 @@
+from libc.math cimport expm1, log1p
+from libc.stdint cimport int64_t
+
+from capi cimport eqv_change, eqv_context, eqv_image
+from kernels.parts cimport PartImages
+
+cdef extern bint bad_rate "eqv_bad_rate"(eqv_context* context, double rate) noexcept nogil
+cdef extern bint bad_change_window "eqv_bad_change_window"(
+    eqv_context* context, int64_t window) noexcept nogil
+cdef extern bint bad_change "eqv_bad_change"(
+    eqv_context* context, const eqv_change* change, const eqv_image* a, const eqv_image* b) noexcept nogil
+
+
+cdef inline double pixel_rate(double rate, bint per_frame, double pixels) noexcept nogil:
+    """Windows overlap, so Šidák's rate for independent pixels is on the safe side."""
+    return -expm1(log1p(-rate) / max(pixels, 1)) if per_frame else rate
+
+
+cdef inline PartImages part_images(const eqv_change* change) noexcept nogil:
+    cdef PartImages images = PartImages(&change.statistic, &change.changed, NULL)
+    if change.evidence.data != NULL:
+        images.evidence = &change.evidence
+    return images

@@ -1,0 +1,16 @@
+from capi cimport eqv_image
+from runtime cimport Arena
+
+
+# What a sample of the pixels says about their values. None of it comes from the dtype.
+cdef struct Levels:
+    double origin, scale  # (value - origin) * scale is about 0 to 1, and rounds nothing
+    double least, greatest  # NaN if few values lie between them
+    double step           # of rounding, scaled; tiny where there is none
+    double floor, ceiling  # the extremes as they are, if values pile up there; else infinite
+    double rounding       # the step as it is, if values are rounded; else 0
+
+
+# Takes one image or two. Without memory or measured pixels, it gives the identity and no limits.
+cdef extern void survey_levels "eqv_survey_levels"(
+    const eqv_image* a, const eqv_image* b, Arena* arena, Levels* levels) noexcept nogil

@@ -1,0 +1,101 @@
+from libc.math cimport INFINITY, NAN, fabs, frexp, ldexp, rint
+from libc.stdint cimport int64_t
+
+from capi cimport eqv_image
+from runtime cimport Arena, take
+from kernels.rows cimport Loader, fits_float32, load_rows, open_loader
+from pipelines.levels cimport Levels
+from pipelines.robust cimport sample_quantile
+
+cdef enum:
+    RUN = 16  # pixels in a row, so that neighbours show the rounding step
+    RUNS = 128
+
+
+cdef struct Sample:
+    double* values  # both frames' values of a pixel lie side by side
+    int64_t count
+    double step
+
+
+cdef void add_run(const Loader* loader, int64_t pixels, Sample* sample) noexcept nogil:
+    cdef const double* row
+    cdef int64_t c, k, i
+    cdef double gap
+    for c in range(loader.channels):
+        for i in range(pixels):
+            for k in range(loader.image_count if loader.weights[i] else 0):
+                row = <const double*>loader.values + (k * loader.channels + c) * loader.span
+                sample.values[sample.count] = row[i]
+                sample.count += 1
+                gap = fabs(row[i] - row[i - 1]) if i and loader.weights[i - 1] else 0
+                sample.step = min(sample.step, gap if gap > 0 else INFINITY)
+
+
+cdef int64_t count_near(const Sample* sample, double value, double tolerance) noexcept nogil:
+    cdef int64_t count = 0, i
+    for i in range(sample.count):
+        count += fabs(sample.values[i] - value) <= tolerance
+    return count
+
+
+cdef bint piles_up(const Sample* sample, double extreme, double inwards) noexcept nogil:
+    cdef int64_t pile = count_near(sample, extreme, 0)
+    return pile >= 4 and pile > 1.5 * count_near(sample, extreme + inwards, fabs(inwards) / 2)
+
+
+cdef bint is_rounded(const Sample* sample) noexcept nogil:
+    cdef int64_t off_grid = 0, i
+    cdef double steps
+    for i in range(min(sample.count, 256)):
+        steps = (sample.values[i * (sample.count // 256 or 1)] - sample.values[0]) / sample.step
+        off_grid += not (fabs(steps) < 1e5 and fabs(steps - rint(steps)) < 0.1)
+    return off_grid == 0 and sample.step < INFINITY
+
+
+cdef public void survey_levels "eqv_survey_levels"(
+    const eqv_image* a, const eqv_image* b, Arena* arena, Levels* levels
+) noexcept nogil:
+    cdef Loader loader = open_loader(a, b, RUN, arena)
+    cdef int64_t pixels = min(<int64_t>RUN, a.width), frames = loader.image_count, run, i
+    cdef int64_t room = RUNS * RUN * frames * a.channels, between = 0
+    cdef Sample sample = Sample(<double*>take(arena, room, sizeof(double)), 0, INFINITY)
+    cdef double low = INFINITY, high = -INFINITY, across = 0.5, down = 0.5
+    cdef int exponent
+    levels[0] = Levels(0, 1, NAN, NAN, 0, -INFINITY, INFINITY, 0)
+    if arena.failed or a.height == 0 or a.width == 0:
+        return
+    loader.wants_weights = True
+    for run in range(64 * RUNS):  # an even, aperiodic spread; it goes on where most is masked
+        across, down = (across + 0.7548776662) % 1, (down + 0.5698402910) % 1
+        load_rows(&loader, <int64_t>(down * a.height), <int64_t>(across * (a.width - pixels + 1)), pixels)
+        add_run(&loader, pixels, &sample)
+        if sample.count > room - RUN * frames * a.channels:
+            break
+    if sample.count == 0:
+        return
+
+    for i in range(sample.count):
+        low, high = min(low, sample.values[i]), max(high, sample.values[i])
+    for i in range(sample.count // frames):
+        between += (low < sample.values[i * frames] < high
+                    and low < sample.values[(i + 1) * frames - 1] < high)
+    cdef double bottom = sample_quantile(sample.values, sample.count, 0.01)
+    cdef double spread = sample_quantile(sample.values, sample.count, 0.99) / 2 - bottom / 2
+    if not spread > 0:
+        spread = high / 2 - low / 2 if high > low else fabs(low) if low else 0.5
+    frexp(spread, &exponent)
+    levels.scale = ldexp(1, -min(max(exponent + 1, -1000), 1000))
+    if fits_float32(a.dtype):
+        levels.scale = min(levels.scale, 2.0 ** 126)
+    levels.origin = bottom
+    # A drawing of few flat tones has wide gaps, but no rounding.
+    levels.step = min(sample.step, spread / 16) * levels.scale
+    if is_rounded(&sample):
+        levels.rounding = sample.step
+    if low < high and piles_up(&sample, low, sample.step):
+        levels.floor = low
+    if low < high and piles_up(&sample, high, -sample.step):
+        levels.ceiling = high
+    if 10 * between * frames >= sample.count:
+        levels.least, levels.greatest = low, high

@@ -1,0 +1,56 @@
+# Fits the tone curve and the light field of one channel to the mean residuals of its cells.
+from libc.stdint cimport uint8_t
+
+from runtime cimport Arena
+from kernels.cells cimport Grid
+from kernels.curves cimport KNOTS
+from kernels.pair_cells cimport Cell
+from kernels.residuals cimport MOST_SPANS, ChannelModel, PairModel
+from pipelines.splines cimport Place
+
+cdef enum:
+    SIDE = MOST_SPANS + 4  # coefficients along a side, and one of padding
+    SUPPORT = 5            # splines under a cell, or under the difference of two
+
+
+cdef struct Basis:
+    int first
+    double values[SUPPORT]
+
+
+cdef struct Lighting:
+    const Grid* grid
+    const PairModel* model
+    ChannelModel* channel  # receives the result
+    double tone[KNOTS]
+    double response[2]
+    double field[SIDE][SIDE]
+    bint has_field
+    double spread        # the variance of a mean, over what the scatter within its cell implies
+    # For each cell:
+    double* levels       # NaN where too few pixels were measured
+    Place* places
+    double* residuals
+    double* precisions   # of the residual, from the cell's own scatter
+    double* field_values
+    double* weights      # the precision, less for outliers and 0 beside gross ones
+    # Room to work in:
+    double* spare[3]
+    uint8_t* flags
+    Basis* bases
+    double* normal
+
+
+cdef extern void open_lighting "eqv_open_lighting"(
+    Lighting* light, const Grid* grid, PairModel* model, int channel, Arena* arena) noexcept nogil
+
+# Takes cells that were measured under the present model.
+cdef extern void read_cells "eqv_read_cells"(Lighting* light, const Cell* cells) noexcept nogil
+
+# Starts from no model: places the knots, and takes out the median gain about `zero`. Returns
+# the tone's slope, which is 2 (gain - 1)/(gain + 1).
+cdef extern double start_lighting "eqv_start_lighting"(
+    Lighting* light, double zero, bint keeps_knots, double steepest) noexcept nogil
+
+# Returns whether the model moved by more than the noise.
+cdef extern bint refine_lighting "eqv_refine_lighting"(Lighting* light, bint from_afar) noexcept nogil

@@ -1,0 +1,17 @@
+from capi cimport eqv_calibration_summary, eqv_context, eqv_image, eqv_noise, eqv_status
+from kernels.residuals cimport PairModel
+
+
+cdef struct PairFit:
+    PairModel* model      # arrives with its window, and with its noise if `keeps_noise`
+    bint keeps_noise
+    const eqv_noise* noise  # or NULL
+    # Results:
+    bint trusts_noise     # the noise was given, or is all there is to go by
+    double mean_excess    # how much correlation adds to the variance of a window's mean
+    eqv_calibration_summary* summary
+
+
+# Fits the lighting, the shake and the noise of a pair.
+cdef extern eqv_status fit_pair "eqv_fit_pair"(
+    eqv_context* context, const eqv_image* a, const eqv_image* b, PairFit* fit) noexcept nogil

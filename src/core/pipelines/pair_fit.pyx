@@ -1,0 +1,370 @@
+from libc.math cimport INFINITY, NAN, copysign, fabs, isnan, sqrt
+from libc.stdint cimport int64_t
+from libc.string cimport memset
+
+from capi cimport (
+    EQV_INVALID, EQV_MAX_CHANNELS, EQV_OK, eqv_context, eqv_image, eqv_noise, eqv_noise_line,
+    eqv_status,
+)
+from runtime cimport EMPTY_ARENA, Arena, parallel_for, release, take
+from kernels.cells cimport Grid, cell_count, clear_lag, spread_cells
+from kernels.curves cimport KNOTS, Lines, line_at, piece_of
+from kernels.pair_cells cimport Cell, CellJob, ProductJob, pair_cells_f32, pair_products_f32
+from kernels.residuals cimport MOST_SPANS, TAPS, ChannelModel, Pair, PairModel, tap_x, tap_y
+from pipelines.checks cimport no_memory
+from pipelines.levels cimport Levels, survey_levels
+from pipelines.lighting cimport (
+    Lighting, open_lighting, read_cells, refine_lighting, start_lighting,
+)
+from pipelines.linalg cimport cholesky, solve_cholesky, whitening_triangle
+from pipelines.noise cimport measure_noise
+from pipelines.noise_spectrum cimport mean_excess
+from pipelines.pair_fit cimport PairFit
+from pipelines.robust cimport sample_quantile
+from pipelines.splines cimport extend_variances, fit_variances
+from pipelines.stabilize cimport noise_variance
+
+cdef enum:
+    CELLS = 4096
+    SPAN_PIXELS = 40  # the least between the light field's knots
+    SQUARE = EQV_MAX_CHANNELS * EQV_MAX_CHANNELS
+
+
+cdef struct Work:
+    eqv_context* context
+    PairFit* fit
+    PairModel* model
+    CellJob job
+    int64_t count    # of cells in a channel
+    Lighting* lights
+    float* weights
+    double* products
+    double zero
+
+
+cdef eqv_status measure_cells(Work* work) noexcept nogil:
+    cdef const Grid* grid = &work.job.grid
+    cdef int c
+    cdef eqv_status status = parallel_for(
+        work.context, pair_cells_f32, &work.job, grid.rows.count,
+        0.7 * grid.rows.count * grid.rows.size * work.model.width * work.model.channels)
+    for c in range(0 if status else work.model.channels):
+        read_cells(work.lights + c, work.job.cells + c * work.count)
+    return status
+
+
+cdef eqv_status measure_products(Work* work, bint of_taps) noexcept nogil:
+    """Over the cells that agree with the lighting. Leaves the total in the first square."""
+    cdef int64_t side = TAPS + 1 if of_taps else work.model.channels, i, task
+    cdef int64_t stride = 1 + work.job.grid.rows.count * work.model.width // 16384
+    cdef int64_t tasks = (work.job.grid.rows.count + stride - 1) // stride
+    cdef const Lighting* light
+    cdef int c
+    for i in range(work.count):
+        work.weights[i] = INFINITY
+        for c in range(work.model.channels):
+            light = work.lights + c
+            work.weights[i] = min(work.weights[i], light.weights[i] if of_taps else <double>(light.weights[i] > 0))
+    memset(work.products, 0, tasks * side * side * sizeof(double))
+    cdef ProductJob job = ProductJob(work.job.pair, work.job.grid, work.weights, of_taps, stride, work.products)
+    cdef eqv_status status = parallel_for(
+        work.context, pair_products_f32, &job, tasks, 20.0 * tasks * work.model.width * work.model.channels)
+    for task in range(1, tasks):
+        for i in range(side * side):
+            work.products[i] += work.products[task * side * side + i]
+    return status
+
+
+cdef bint fit_shake(Work* work) noexcept nogil:
+    """The filter that best predicts the residual, if a plain shift explains some of it."""
+    cdef int side = TAPS + 1, axis, j, k
+    cdef const double* products = work.products
+    cdef const double* cross = products + TAPS * side
+    cdef double normal[TAPS * TAPS]
+    cdef double taps[TAPS]
+    cdef double explained = 0, energy, along
+    for axis in range(0, 4, 2):
+        energy = products[axis * (side + 1)] + products[(axis + 1) * (side + 1)] - 2 * products[(axis + 1) * side + axis]
+        along = cross[axis + 1] - cross[axis]
+        explained += along * along / energy if energy > 0 else 0
+    if not (work.model.shakes or explained > (0.003 + 10.0 / work.count / work.model.window) * cross[TAPS]):
+        return False
+    for j in range(TAPS):
+        taps[j] = cross[j]
+        for k in range(j + 1):
+            normal[j * TAPS + k] = products[j * side + k]
+        normal[j * (TAPS + 1)] += 1e-3 * products[j * (side + 1)] + 1e-6 * cross[TAPS]
+    if cholesky(normal, TAPS, TAPS, 0) < TAPS:
+        return False
+    solve_cholesky(normal, TAPS, TAPS, taps)
+    work.model.shakes = True
+    work.fit.summary.shift_x = work.fit.summary.shift_y = 0
+    for j in range(TAPS):
+        work.model.shake[j] = taps[j]
+        work.fit.summary.shift_x -= taps[j] * tap_x(j)
+        work.fit.summary.shift_y -= taps[j] * tap_y(j)
+    return True
+
+
+cdef void widen_limits(Work* work) noexcept nogil:
+    """The cells see more pixels than the survey did."""
+    cdef int64_t task
+    for task in range(0 if isnan(work.model.low) else work.job.grid.rows.count):
+        work.model.low = min(work.model.low, work.job.extremes[2 * task])
+        work.model.high = max(work.model.high, work.job.extremes[2 * task + 1])
+
+
+cdef bint is_unrelated(const Work* work, const Lighting* light, const Cell* cells) noexcept nogil:
+    """Whether the frames rise and fall apart, and differ more smoothly than noise can."""
+    cdef int64_t columns = work.job.grid.columns.count, lag = clear_lag(&work.job.grid.columns), i
+    cdef double agreement = 0, total = 0, level, difference, product
+    cdef double* smoothness = light.spare[0]
+    for i in range(work.count):
+        smoothness[i] = NAN
+        if i % columns + 2 * lag < columns and not isnan(
+                light.levels[i] + light.levels[i + lag] + light.levels[i + 2 * lag]):
+            level = cells[i].level - 2 * cells[i + lag].level + cells[i + 2 * lag].level
+            difference = cells[i].residual - 2 * cells[i + lag].residual + cells[i + 2 * lag].residual
+            product = level * level - difference * difference / 4  # a's bend times b's
+            agreement += copysign(sqrt(fabs(product)), product)
+            total += sqrt(fabs(product)) + 0.01 * fabs(difference)
+            smoothness[i] = difference * difference / 6 * light.precisions[i + lag] / 0.455
+    cdef double pixels = work.model.window ** 2, excess = mean_excess(0.8, work.model.window)
+    return agreement < 0.5 * total and sample_quantile(smoothness, work.count, 0.5) > (
+        excess * (pixels - 1) / (pixels - excess) * (0.85 + 4 / sqrt(work.count)))
+
+
+cdef void set_variances(Work* work, int c, const double* values) noexcept nogil:
+    cdef ChannelModel* channel = &work.model.channel[c]
+    cdef double least = values[0]
+    cdef int k
+    for k in range(KNOTS):
+        least = min(least, values[k])
+    channel.least_variance = max(0.4 * least, work.model.rounding_variance)
+    extend_variances(&channel.knots, values, &channel.variance)
+
+
+cdef void adopt_noise(Work* work, const eqv_noise* first, const eqv_noise* second) noexcept nogil:
+    cdef double values[KNOTS]
+    cdef double level, scale = work.model.scale
+    cdef int c, k
+    for c in range(work.model.channels):
+        for k in range(KNOTS):
+            level = work.model.channel[c].knots.starts[k + 1] / scale + work.model.origin
+            values[k] = max((noise_variance(first + c, level) + noise_variance(second + c, level)) * scale * scale,
+                            work.model.rounding_variance)
+        set_variances(work, c, values)
+    work.fit.trusts_noise = True
+    work.fit.mean_excess = mean_excess(first.correlation, work.model.window)
+
+
+cdef eqv_status adopt_single_frame_noise(Work* work) noexcept nogil:
+    cdef eqv_noise noise[2 * EQV_MAX_CHANNELS]
+    cdef eqv_status status
+    cdef int frame, c
+    for frame in range(2):
+        status = measure_noise(work.context, work.job.pair.b if frame else work.job.pair.a, 1, False,
+                               noise + frame * EQV_MAX_CHANNELS)
+        if status == EQV_INVALID:  # a blank frame
+            for c in range(work.model.channels):
+                noise[frame * EQV_MAX_CHANNELS + c] = eqv_noise_line(0, 0)
+        elif status:
+            return status
+    adopt_noise(work, noise, noise + EQV_MAX_CHANNELS)
+    return EQV_OK
+
+
+cdef void fit_noise(Work* work, int c) noexcept nogil:
+    cdef const Lighting* light = work.lights + c
+    cdef const Cell* cells = work.job.cells + c * work.count
+    cdef double values[KNOTS]
+    cdef int64_t i
+    for i in range(work.count):
+        light.spare[0][i] = cells[i].variance if light.weights[i] > 0 else NAN
+    fit_variances(&light.channel.knots, light.places, light.spare[0], work.count,
+                  min(work.model.window ** 2 / 2.0, 30), work.model.rounding_variance, values)
+    set_variances(work, c, values)
+
+
+cdef inline double variance_at(const ChannelModel* channel, double level) noexcept nogil:
+    return max(line_at(&channel.variance, piece_of(&channel.knots, level), level), channel.least_variance)
+
+
+cdef void add_mean_products(const Work* work, double* products) noexcept nogil:
+    """The covariance of the cells' standardised means."""
+    cdef int channels = work.model.channels, j, k
+    cdef double z[EQV_MAX_CHANNELS]
+    cdef double count = 0
+    cdef const Lighting* light
+    cdef bint agrees
+    cdef int64_t i
+    for i in range(work.count):
+        agrees = True
+        for j in range(channels):
+            agrees &= work.lights[j].weights[i] > 0
+        for j in range(channels if agrees else 0):
+            light = work.lights + j
+            z[j] = light.residuals[i] * sqrt(
+                work.job.cells[j * work.count + i].count / variance_at(light.channel, light.levels[i]))
+            for k in range(j + 1):
+                products[j * channels + k] += z[j] * z[k]
+        count += agrees
+    for j in range(channels * channels):
+        products[j] /= max(count, 1)
+
+
+cdef eqv_status fit_mixing(Work* work, bint related) noexcept nogil:
+    cdef int channels = work.model.channels, j, k
+    cdef double pixels[SQUARE]
+    cdef double means[SQUARE]
+    cdef double correlation = 0, excess = 0, scale
+    cdef eqv_status status = measure_products(work, False) if related and channels > 1 else EQV_OK
+    memset(means, 0, sizeof(means))
+    if related:
+        add_mean_products(work, means)
+    for j in range(channels):
+        for k in range(j):
+            scale = work.products[j * (channels + 1)] * work.products[k * (channels + 1)] if related else 0
+            pixels[j * channels + k] = work.products[j * channels + k] / sqrt(scale) if scale > 0 else 0
+            correlation += 2 * pixels[j * channels + k] / (channels * (channels - 1))
+        pixels[j * (channels + 1)] = 1
+        excess += means[j * (channels + 1)] / channels
+    if not work.fit.trusts_noise:
+        work.fit.mean_excess = max(excess, 1)
+    # Means vary at least as much as those of white noise, or of the noise that was given.
+    scale = max((work.fit.mean_excess if work.fit.trusts_noise else 1) - excess, 0.1 if channels > 1 else 0)
+    for j in range(channels):
+        for k in range(j + 1):
+            means[j * channels + k] += scale * pixels[j * channels + k]
+    work.model.channel_correlation = max(correlation, 0)
+    whitening_triangle(pixels, channels, work.model.mixing.pixels)
+    whitening_triangle(means, channels, work.model.mixing.means)
+    return status
+
+
+cdef void summarise(Work* work, bint related) noexcept nogil:
+    cdef const ChannelModel* channel
+    cdef double level, half, excess = work.fit.mean_excess, pixels = work.model.window ** 2
+    cdef int c
+    work.fit.summary.shares_structure, work.fit.summary.has_light_field = related, False
+    # The variance curve is of the scatter about a window's mean, which holds the rest.
+    cdef double whole = 1 if work.fit.trusts_noise else (pixels - 1 + min(excess, 11)) / pixels
+    for c in range(work.model.channels):
+        channel = &work.model.channel[c]
+        level = sample_quantile(work.lights[c].levels, work.count, 0.5)
+        level = 0 if isnan(level) else level
+        half = line_at(&channel.tone, piece_of(&channel.knots, level), level) / 2
+        if channel.has_field:
+            half += sample_quantile(work.lights[c].field_values, work.count, 0.5) * (
+                channel.response[0] + channel.response[1] * level) / 2
+        work.fit.summary.gain[c] = (level - work.zero + half) / (level - work.zero - half) if half else 1
+        work.fit.summary.sigma[c] = sqrt(whole * variance_at(channel, level) / 2) / work.model.scale
+        work.fit.summary.has_light_field |= channel.has_field
+
+
+cdef eqv_status fit_light_and_shake(Work* work) noexcept nogil:
+    cdef eqv_status status
+    cdef bint moved = True, shaken
+    cdef int iteration, c
+    for c in range(work.model.channels):
+        refine_lighting(work.lights + c, True)
+    for iteration in range(3):
+        shaken = False
+        if iteration == 0 or (work.model.shakes and iteration == 1):
+            status = measure_products(work, True)
+            if status:
+                return status
+            shaken = fit_shake(work)
+        if not (moved or shaken):
+            break
+        status = measure_cells(work)
+        if status:
+            return status
+        moved = False
+        for c in range(work.model.channels):
+            moved |= refine_lighting(work.lights + c, False)
+    return EQV_OK
+
+
+cdef eqv_status fit_all(Work* work) noexcept nogil:
+    cdef PairModel* model = work.model
+    cdef eqv_status status = measure_cells(work)
+    cdef int c, unrelated = 0
+    if status:
+        return status
+    for c in range(model.channels):
+        unrelated += is_unrelated(work, work.lights + c, work.job.cells + c * work.count)
+    cdef bint related = 2 * unrelated <= model.channels
+    for c in range(model.channels):
+        start_lighting(work.lights + c, work.zero, work.fit.keeps_noise, 2 if related else 0)
+    if related:
+        widen_limits(work)
+        status = fit_light_and_shake(work)
+    else:
+        model.low = model.high = NAN
+    if status:
+        return status
+
+    if work.fit.noise != NULL:
+        adopt_noise(work, work.fit.noise, work.fit.noise)
+    elif not work.fit.keeps_noise and related:
+        for c in range(model.channels):
+            fit_noise(work, c)
+    elif not work.fit.keeps_noise:
+        status = adopt_single_frame_noise(work)
+    if not (status or work.fit.keeps_noise):
+        status = fit_mixing(work, related)
+    summarise(work, related)
+    return status
+
+
+cdef double start_model(
+    const eqv_image* a, const eqv_image* b, bint keeps_noise, Arena* arena, PairModel* model
+) noexcept nogil:
+    """No lighting and no shake. Returns the level of no light."""
+    cdef Levels levels
+    cdef int c
+    survey_levels(a, b, arena, &levels)
+    model.height, model.width, model.channels = a.height, a.width, a.channels
+    cdef double span = max(SPAN_PIXELS, 4 * model.window, max(a.height, a.width) / <double>MOST_SPANS)
+    model.spans_down, model.spans_across = max(<int>(a.height / span + 0.5), 1), max(<int>(a.width / span + 0.5), 1)
+    model.shakes = False
+    for c in range(model.channels):
+        model.channel[c].has_field = False
+        memset(&model.channel[c].tone, 0, sizeof(Lines))
+    if not keeps_noise:
+        model.origin, model.scale = levels.origin, levels.scale
+        model.rounding_variance = max(levels.step ** 2 / 6, 1e-11)  # or float32's, in the kernels
+    model.low = (levels.least - model.origin) * model.scale
+    model.high = (levels.greatest - model.origin) * model.scale
+    return (min(levels.origin, 0) - model.origin) * model.scale
+
+
+cdef public eqv_status fit_pair "eqv_fit_pair"(
+    eqv_context* context, const eqv_image* a, const eqv_image* b, PairFit* fit
+) noexcept nogil:
+    cdef Arena arena = EMPTY_ARENA
+    cdef Work work
+    cdef Grid* grid = &work.job.grid
+    cdef int64_t window = fit.model.window
+    cdef int c
+    work.context, work.fit, work.model = context, fit, fit.model
+    fit.trusts_noise, fit.mean_excess = False, 1
+    fit.summary.shift_x = fit.summary.shift_y = 0
+    work.zero = start_model(a, b, fit.keeps_noise, &arena, fit.model)
+
+    # Whole rows of pixels are read, so few rows of many cells cost least.
+    grid.rows = spread_cells(a.height, window, max(32, CELLS * window // max(a.width, 1)))
+    grid.columns = spread_cells(a.width, window, max(CELLS // grid.rows.count, 32))
+    work.count = cell_count(grid)
+    work.job.pair = Pair(a, b, fit.model, 0, 0)
+    work.job.cells = <Cell*>take(&arena, a.channels * work.count, sizeof(Cell))
+    work.job.extremes = <float*>take(&arena, 2 * grid.rows.count, sizeof(float))
+    work.weights = <float*>take(&arena, work.count, sizeof(float))
+    work.products = <double*>take(&arena, grid.rows.count * SQUARE, sizeof(double))
+    work.lights = <Lighting*>take(&arena, a.channels, sizeof(Lighting))
+    for c in range(0 if arena.failed else a.channels):
+        open_lighting(work.lights + c, grid, fit.model, c, &arena)
+    cdef eqv_status status = no_memory(context) if arena.failed else fit_all(&work)
+    release(&arena)
+    return status
