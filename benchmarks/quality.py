@@ -86,13 +86,19 @@ def real_pairs() -> Iterator[tuple[str, int, list[Pair]]]:
 def block_power(rng: np.random.Generator, a: NDArray, b: NDArray) -> float:
     """The share flagged inside a 24 x 24 block of other texture."""
     y, x = (rng.integers(8, size - 32) for size in a.shape[:2])
-    top = 255 if b.dtype == np.uint8 else float(b.max())
-    block, spread = b[y : y + 24, x : x + 24], top if top == 255 else top - float(b.min())
-    other = scenes.texture(rng, (24, 24), 1.5, 0.12 * spread)
+    block = b[y : y + 24, x : x + 24]
+    other = scenes.texture(rng, (24, 24), 1.5, 0.12 * (255 if b.dtype == np.uint8 else b.max()))
     b = b.copy()
     values = block.mean((0, 1)) + (other if b.ndim == 2 else other[..., None])
     b[y : y + 24, x : x + 24] = np.clip(values, 0, np.iinfo(b.dtype).max)
     return detect(a, b).changed[y + 3 : y + 21, x + 3 : x + 21].mean()
+
+
+def f_measure(masks: list[NDArray], truths: list[NDArray]) -> float:
+    """Pooled. In a truth, 255 is an object and 170 is ignored."""
+    found, truth = np.array(masks, bool), np.array(truths)
+    found &= truth != 170
+    return 2 * np.sum(found & (truth == 255)) / (found.sum() + np.sum(truth == 255))
 
 
 @table
@@ -133,6 +139,25 @@ def real_unchanged_pairs() -> Iterator[list[object]]:
         worst = max(excess([change])[1] for each in changes for change in each)
         regions = np.mean([len(change.regions) for change in changes[-1]])
         yield [name, len(pairs), *rates, *blank, target, worst, *power, *blank, regions]
+
+
+@table
+def objects_in_pairs() -> Iterator[list[object]]:
+    """Each labelled frame against the median of the empty ones."""
+    yield ["Data", "Recall of .changed", "Least", "F of .foreground"]
+    for name in "cdnet_office", "cdnet_highway":
+        empty = read(f"change/{name}/bg/*")
+        first = empty[20] if name == "cdnet_office" else np.median(empty, 0).astype(np.uint8)
+        truths = [grey(truth) for truth in read(f"change/{name}/gt/*")]
+        for form in grey, np.asarray:
+            changes = [detect(form(first), form(frame)) for frame in read(f"change/{name}/input/*")]
+            recalls = [
+                change.changed[truth == 255].mean()
+                for change, truth in zip(changes, truths, strict=True)
+                if np.sum(truth == 255) > 500
+            ]
+            score = f_measure([change.foreground for change in changes], truths)
+            yield [name + (", grey" if form is grey else ""), np.mean(recalls), min(recalls), score]
 
 
 @table

@@ -42,7 +42,7 @@ cdef FLaw step_from(
     cdef double* value = <double*>&law
     cdef int j, k
     lowest[0], lowest[1], lowest[2] = -20, log(0.2), 1e-5
-    highest[0], highest[1], highest[2] = 20, log(job.most_dof), 1
+    highest[0], highest[1], highest[2] = 20, log(job.most_dof), 0.4
     for j in range(3):
         step[j] = -dot(slopes + j * TERMS, terms, TERMS)
         for k in range(j + 1):

@@ -78,7 +78,7 @@ cdef eqv_status detect(
 ) noexcept nogil:
     cdef PairModel* model = &calibration.model
     cdef bint reused = options.calibration != NULL
-    cdef PairFit fit = PairFit(model, reused, options.noise, False, 1, &calibration.summary)
+    cdef PairFit fit = PairFit(model, reused, options.noise, 0, 1, &calibration.summary)
     cdef eqv_status status = EQV_OK if options.is_tile else fit_pair(context, a, b, &fit)
     if status:
         return status
@@ -87,7 +87,7 @@ cdef eqv_status detect(
         Pair(a, b, model, options.tile_y if options.is_tile else 0, options.tile_x if options.is_tile else 0),
         part_images(change), window_tiling(a.height, a.width, model.window, 400))
     status = parallel_for(context, pair_parts_f32, &job, job.tiling.count, 1.5 * values_in(a))
-    cdef LawSource source = LawSource(model.window, a.channels, fit.mean_excess, fit.trusts_noise)
+    cdef LawSource source = LawSource(model.window, a.channels, fit.mean_excess, fit.misfit)
     if not (status or reused):
         status = fit_laws(context, change, &source, &calibration.laws)
     if status:

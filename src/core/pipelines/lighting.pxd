@@ -26,6 +26,7 @@ cdef struct Lighting:
     double response[2]
     double field[SIDE][SIDE]
     bint has_field
+    bint fits_tone       # otherwise the tone is one gain: in flat frames a curve would fit anything
     double spread        # the variance of a mean, over what the scatter within its cell implies
     # For each cell:
     double* levels       # NaN where too few pixels were measured
@@ -47,9 +48,9 @@ cdef extern void open_lighting "eqv_open_lighting"(
 # Takes cells that were measured under the present model.
 cdef extern void read_cells "eqv_read_cells"(Lighting* light, const Cell* cells) noexcept nogil
 
-# Starts from no model: places the knots, and takes out the median gain about `zero`. Returns
-# the tone's slope, which is 2 (gain - 1)/(gain + 1).
-cdef extern double start_lighting "eqv_start_lighting"(
+# Starts from no model: places the knots, and takes out the median gain about `zero` unless it
+# makes the tone steeper than `steepest`. A gain g is a slope of 2 (g - 1)/(g + 1).
+cdef extern bint start_lighting "eqv_start_lighting"(
     Lighting* light, double zero, bint keeps_knots, double steepest) noexcept nogil
 
 # Returns whether the model moved by more than the noise.

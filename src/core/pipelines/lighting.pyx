@@ -80,22 +80,22 @@ cdef void publish(const Lighting* light) noexcept nogil:
             light.channel.field[row][3][span] = (c[3] - c[0]) / 6 + (c[1] - c[2]) / 2
 
 
-cdef double remove_median_gain(Lighting* light, double steepest) noexcept nogil:
+cdef bint remove_median_gain(Lighting* light, double steepest) noexcept nogil:
     cdef int64_t count = cell_count(light.grid), i
     cdef int k
     for i in range(count):
         light.spare[0][i] = light.residuals[i] / response_at(light, i) if light.precisions[i] else NAN
     cdef double gain = sample_quantile(light.spare[0], count, 0.5)
     if not fabs(gain * light.response[1]) < steepest:
-        return 0
+        return isnan(gain)
     for i in range(count):
         light.residuals[i] -= gain * response_at(light, i)
     for k in range(KNOTS):
         light.tone[k] += gain * (light.response[0] + light.response[1] * light.channel.knots.starts[k + 1])
-    return gain * light.response[1]
+    return True
 
 
-cdef public double start_lighting "eqv_start_lighting"(
+cdef public bint start_lighting "eqv_start_lighting"(
     Lighting* light, double zero, bint keeps_knots, double steepest
 ) noexcept nogil:
     cdef int64_t count = cell_count(light.grid), i
@@ -106,9 +106,11 @@ cdef public double start_lighting "eqv_start_lighting"(
             light.places[i] = place_of(&light.channel.knots, light.levels[i])
     light.response[1] = 1 / (0.5 - zero)
     light.response[0] = -zero * light.response[1]
-    cdef double slope = remove_median_gain(light, steepest)
+    memset(light.tone, 0, sizeof(light.tone))
+    light.has_field = False
+    cdef bint plausible = remove_median_gain(light, steepest)
     publish(light)
-    return slope
+    return plausible
 
 
 cdef inline double robust_variance(const double* squares, int64_t count) noexcept nogil:
@@ -135,47 +137,110 @@ cdef void weigh_cells(Lighting* light) noexcept nogil:
         light.weights[i] = light.precisions[i] * unit * biweight(squares[i] * unit) * (1 - light.flags[i])
 
 
-cdef double fit_tone(Lighting* light) noexcept nogil:
-    """Also the field's response to the level. Returns the fall in χ²."""
-    cdef int64_t count = cell_count(light.grid), i
-    cdef CurveFit fit
-    cdef double stiffness[KNOTS]
-    cdef double pull[UNKNOWNS]
+cdef void add_values_to_tone(Lighting* light, CurveFit* fit) noexcept nogil:
+    """With the field's response to the level as two more regressors."""
     cdef double extras[2]
-    cdef double extent = light.channel.knots.starts[KNOTS] - light.channel.knots.starts[1], weight
+    cdef double* row
+    cdef double weight
     cdef Place place
+    cdef int64_t i
     cdef int j, k
-    weigh_cells(light)
-    memset(&fit, 0, sizeof(fit))
-    for i in range(count):
+    for i in range(cell_count(light.grid)):
         weight, place = light.weights[i], light.places[i]
-        add_point(&fit, place, weight, light.residuals[i])
+        add_point(fit, place, weight, light.residuals[i])
         if light.has_field and weight:
             extras[0], extras[1] = light.field_values[i], light.field_values[i] * light.levels[i]
             for j in range(2):
-                fit.normal[(KNOTS + j) * UNKNOWNS + place.below] += weight * extras[j] * (1 - place.along)
-                fit.normal[(KNOTS + j) * UNKNOWNS + place.below + 1] += weight * extras[j] * place.along
+                row = fit.normal + (KNOTS + j) * UNKNOWNS
+                row[place.below] += weight * extras[j] * (1 - place.along)
+                row[place.below + 1] += weight * extras[j] * place.along
                 fit.right[KNOTS + j] += weight * extras[j] * light.residuals[i]
                 for k in range(j + 1):
-                    fit.normal[(KNOTS + j) * UNKNOWNS + KNOTS + k] += weight * extras[j] * extras[k]
+                    row[KNOTS + k] += weight * extras[j] * extras[k]
+
+
+cdef bint find_differences(Lighting* light, int64_t down, int64_t across) noexcept nogil:
+    """Of the gain that would explain each cell: robust weights in spare[1], values in spare[2]."""
+    cdef int64_t columns = light.grid.columns.count, count = cell_count(light.grid), y, i, other
+    cdef double* squares = light.spare[0]
+    cdef double* weights = light.spare[1]
+    cdef double* values = light.spare[2]
+    cdef double here, there
+    if down >= light.grid.rows.count or across >= columns:
+        return False
+    for i in range(count):
+        weights[i], values[i], squares[i] = 0, 0, NAN
+    for y in range(light.grid.rows.count - down):
+        for i in range(y * columns, (y + 1) * columns - across):
+            other = i + down * columns + across
+            here, there = response_at(light, i), response_at(light, other)
+            if here and there:
+                values[i] = (light.residuals[other] * here - light.residuals[i] * there) / (here * there)
+                here, there = here * here * light.precisions[i], there * there * light.precisions[other]
+                weights[i] = here * there / (here + there)
+                squares[i] = values[i] * values[i] * weights[i]
+    cdef double unit = 1 / robust_variance(squares, count)
+    for i in range(count):
+        weights[i] *= unit * biweight(squares[i] * unit)
+    return True
+
+
+cdef void add_differences_to_tone(Lighting* light, CurveFit* fit, int64_t lag) noexcept nogil:
+    cdef int knots[4]
+    cdef double terms[4]
+    cdef double weight, unit
+    cdef Place place
+    cdef int64_t i
+    cdef int j, k
+    for i in range(cell_count(light.grid)):
+        weight = light.spare[1][i]
+        if weight:
+            for j in range(2):
+                place, unit = light.places[i + j * lag], (2 * j - 1) / response_at(light, i + j * lag)
+                knots[2 * j], knots[2 * j + 1] = place.below, place.below + 1
+                terms[2 * j], terms[2 * j + 1] = unit * (1 - place.along), unit * place.along
+            for j in range(4):
+                fit.right[knots[j]] += weight * terms[j] * light.spare[2][i]
+                for k in range(4):
+                    fit.normal[knots[j] * UNKNOWNS + knots[k]] += weight * terms[j] * terms[k]
+
+
+cdef bint fit_tone(Lighting* light, bint by_differences) noexcept nogil:
+    """Returns whether the curve moved by much."""
+    cdef int64_t count = cell_count(light.grid), lag = clear_lag(&light.grid.columns), i
+    cdef const float* starts = light.channel.knots.starts
+    cdef double extent = starts[KNOTS] - starts[1]
+    cdef CurveFit fit
+    cdef double stiffness[KNOTS]
+    cdef double pull[UNKNOWNS]
+    cdef int k
+    memset(&fit, 0, sizeof(fit))
+    if not by_differences:
+        weigh_cells(light)
+        add_values_to_tone(light, &fit)
+    elif find_differences(light, 0, lag):
+        add_differences_to_tone(light, &fit, lag)
     for k in range(1, KNOTS - 1):  # over the whole range, the slope may change by about 0.2
-        stiffness[k] = 50 * extent / (light.channel.knots.starts[k + 2] - light.channel.knots.starts[k])
+        stiffness[k] = 50 * extent / (starts[k + 2] - starts[k])
     add_stiffness(&fit, &light.channel.knots, light.tone, stiffness)
     for k in range(UNKNOWNS):
         fit.normal[k * (UNKNOWNS + 1)] += 25 if k >= KNOTS else 10 / (extent * extent)
     pull = fit.right
     if cholesky(fit.normal, UNKNOWNS, UNKNOWNS, 0) < UNKNOWNS:
-        return 0
+        return False
     solve_cholesky(fit.normal, UNKNOWNS, UNKNOWNS, fit.right)
+    cdef bint moves = dot(pull, fit.right, UNKNOWNS) > 0.02 * count + 40
+    if by_differences and not moves:
+        return False
     for k in range(KNOTS):
         light.tone[k] += fit.right[k]
-    for j in range(2):
-        light.response[j] += fit.right[KNOTS + j]
+    for k in range(2):
+        light.response[k] += fit.right[KNOTS + k]
     for i in range(count):
         if light.precisions[i]:
             light.residuals[i] -= value_at(fit.right, light.places[i]) + light.field_values[i] * (
                 fit.right[KNOTS] + fit.right[KNOTS + 1] * light.levels[i])
-    return dot(pull, fit.right, UNKNOWNS)
+    return moves
 
 
 cdef inline Basis basis_at(
@@ -243,30 +308,6 @@ cdef void add_observations(
                         block[q] += weight * down.values[q]
 
 
-cdef void add_differences(Lighting* light, FieldFit* fit, int64_t down, int64_t across) noexcept nogil:
-    cdef int64_t columns = light.grid.columns.count, count = cell_count(light.grid), i, other
-    cdef double* squares = light.spare[0]
-    cdef double* weights = light.spare[1]
-    cdef double* values = light.spare[2]
-    cdef double here, there
-    if down >= light.grid.rows.count or across >= columns:
-        return
-    for i in range(count):
-        other = i + down * columns + across
-        weights[i], values[i], squares[i] = 0, 0, NAN
-        if other < count and (not across or i % columns + across < columns):
-            here, there = response_at(light, i), response_at(light, other)
-            if here and there:
-                values[i] = light.residuals[other] / there - light.residuals[i] / here
-                here, there = here * here * light.precisions[i], there * there * light.precisions[other]
-                weights[i] = here * there / (here + there)
-                squares[i] = values[i] * values[i] * weights[i]
-    cdef double unit = 1 / robust_variance(squares, count)
-    for i in range(count):
-        weights[i] *= unit * biweight(squares[i] * unit)
-    add_observations(light, fit, weights, values, down, across)
-
-
 cdef void add_smoothness(const Lighting* light, FieldFit* fit) noexcept nogil:
     """Enough to carry the field across holes, and to fix the constant that differences leave."""
     cdef int size = fit.rows * fit.columns, i, axis, step, j, k
@@ -322,14 +363,16 @@ cdef bint fit_field(Lighting* light, bint by_differences) noexcept nogil:
     cdef FieldFit fit
     cdef double pull[SIDE * SIDE]
     cdef double response
-    cdef int64_t i
+    cdef int64_t i, down, across
     fit.rows, fit.columns = light.model.spans_down + 4, light.model.spans_across + 4
     cdef int size = fit.rows * fit.columns, band = SUPPORT * fit.rows
     memset(fit.right, 0, sizeof(fit.right))
     memset(light.normal, 0, size * size * sizeof(double))
     if by_differences:
-        add_differences(light, &fit, 0, clear_lag(&light.grid.columns))
-        add_differences(light, &fit, clear_lag(&light.grid.rows), 0)
+        for i in range(2):
+            down, across = i * clear_lag(&light.grid.rows), (1 - i) * clear_lag(&light.grid.columns)
+            if find_differences(light, down, across):
+                add_observations(light, &fit, light.spare[1], light.spare[2], down, across)
     else:
         weigh_cells(light)
         for i in range(cell_count(light.grid)):
@@ -353,17 +396,17 @@ cdef bint fit_field(Lighting* light, bint by_differences) noexcept nogil:
 
 
 cdef public bint refine_lighting "eqv_refine_lighting"(Lighting* light, bint from_afar) noexcept nogil:
-    cdef bint moved = False, by_differences = from_afar, bent, tilted
-    cdef int iteration
-    for iteration in range(10):
-        bent = fit_field(light, by_differences)
-        if bent and by_differences:
-            remove_median_gain(light, 2)
-        tilted = fit_tone(light) > 0.05 * cell_count(light.grid) + 30
-        moved |= bent or tilted
-        if not (bent or tilted or by_differences):
-            break
-        by_differences &= (bent or tilted) and iteration < 5
+    cdef bint moved = False, moves
+    cdef int by_differences, _
+    for by_differences in range(from_afar, -1, -1):
+        for _ in range(6):
+            moves = light.fits_tone and fit_tone(light, by_differences)
+            moves |= fit_field(light, by_differences)
+            if not moves:
+                break
+            moved = True
+            if by_differences:
+                remove_median_gain(light, 2)
     weigh_cells(light)
     publish(light)
     return moved

@@ -15,9 +15,9 @@ cdef extern void invert_lower "eqv_invert_lower"(
     const double* factor, int64_t n, double* inverse) noexcept nogil
 
 # Packs the lower triangle W that whitens the channels of a covariance, which it overwrites.
-# Directions with almost no variance get a little, and |W z|² averages 1.
+# Directions with almost no variance get this share of the mean variance, and |W z|² averages 1.
 cdef extern void whitening_triangle "eqv_whitening_triangle"(
-    double* covariance, int channels, float* triangle) noexcept nogil
+    double* covariance, int channels, double share, float* triangle) noexcept nogil
 
 
 cdef inline double dot(const double* u, const double* v, int64_t n) noexcept nogil:

@@ -56,13 +56,13 @@ cdef public void invert_lower "eqv_invert_lower"(
 
 
 cdef public void whitening_triangle "eqv_whitening_triangle"(
-    double* covariance, int channels, float* triangle
+    double* covariance, int channels, double share, float* triangle
 ) noexcept nogil:
     cdef double inverse[EQV_MAX_CHANNELS * EQV_MAX_CHANNELS]
     cdef double ridge = 1e-12, whitened = channels
     cdef int j, k
     for j in range(channels):
-        ridge += 0.02 * covariance[j * (channels + 1)] / channels
+        ridge += share * covariance[j * (channels + 1)] / channels
     for j in range(channels):
         covariance[j * (channels + 1)] += ridge
     if cholesky(covariance, channels, channels, 0) < channels:

@@ -1,7 +1,8 @@
 # Noise against level, from the spectra of 8 x 8 blocks. The difference of two repeats is all
 # noise. In one frame, the low frequencies pick the flat blocks and the high ones measure them.
-from libc.math cimport INFINITY, NAN, fabs, isnan, sqrt
+from libc.math cimport INFINITY, NAN, fabs, hypot, isnan, log, sqrt
 from libc.stdint cimport int64_t
+from libc.string cimport memset
 
 from capi cimport (
     EQV_INVALID, EQV_OK, eqv_context, eqv_image, eqv_noise, eqv_noise_line, eqv_status,
@@ -15,12 +16,13 @@ from pipelines.checks cimport (
 from pipelines.levels cimport Levels, survey_levels
 cimport pipelines.noise
 from pipelines.noise_spectrum cimport FIRST_CLEAN_BAND, SpectrumFit, fit_spectrum, mean_excess
-from pipelines.robust cimport sample_quantile
 from pipelines.splines cimport Place, fit_variances, place_knots, place_of, value_at
 
 cdef enum:
     MOST_BLOCKS = 32768
     FIRST_HIGH_BAND = 6
+    FIRST_TOP_BAND = 9
+    STEPS = 1024  # of a logarithmic histogram, at 16 an octave
 
 
 cdef struct Blocks:
@@ -106,16 +108,67 @@ cdef SpectrumFit read_repeats(const Blocks* blocks) noexcept nogil:
     return fit
 
 
-cdef void keep_flat(Blocks* blocks, double share) noexcept nogil:
-    """The flattest share of the blocks, and any more that noise alone could have made."""
+cdef inline int flatness_step(const Spectrum* spectrum) noexcept nogil:
+    cdef float power = band_power(spectrum, 1, FIRST_CLEAN_BAND)
+    return min(max(((<int*>&power)[0] >> 19) - (127 - 54) * 16, 0), STEPS - 1)
+
+
+cdef void keep_flattest(Blocks* blocks) noexcept nogil:
+    """At each level, the blocks with the least power at low frequencies."""
+    cdef int counts[KNOTS][STEPS]
+    cdef int limits[KNOTS]
+    cdef double share = max(0.08, min(300.0 / blocks.count, 1)), total, below
     cdef int64_t i
+    cdef int k
+    memset(counts, 0, sizeof(counts))
     for i in range(blocks.count):
-        blocks.spare[i] = (NAN if isnan(blocks.levels[i]) else
-                           band_power(blocks.spectra + i, 1, FIRST_CLEAN_BAND) / expected(blocks, i))
-    cdef double limit = max(sample_quantile(blocks.spare, blocks.count, share), 1.3)
+        if not isnan(blocks.levels[i]):
+            counts[blocks.places[i].below][flatness_step(blocks.spectra + i)] += 1
+    for k in range(KNOTS):
+        total, below, limits[k] = 0, 0, -1
+        for i in range(STEPS):
+            total += counts[k][i]
+        while below < share * total:
+            limits[k] += 1
+            below += counts[k][limits[k]]
     for i in range(blocks.count):
-        blocks.variances[i] = (band_power(blocks.spectra + i, FIRST_HIGH_BAND, BANDS)
-                               if blocks.spare[i] <= limit else NAN)
+        if isnan(blocks.levels[i]) or flatness_step(blocks.spectra + i) > limits[blocks.places[i].below]:
+            blocks.variances[i] = NAN
+
+
+cdef void drop_textured_levels(Blocks* blocks) noexcept nogil:
+    """At some levels even the flattest blocks hold texture. It shows as more power than at the
+    cleanest level, with another slope of the spectrum."""
+    cdef double middle[KNOTS]
+    cdef double top[KNOTS]
+    cdef double count[KNOTS]
+    cdef double tilt[KNOTS]
+    cdef double margin[KNOTS]
+    cdef bint clean[KNOTS]
+    cdef int whitest = 0, faintest = 0, k
+    cdef int64_t i
+    for k in range(KNOTS):
+        middle[k] = top[k] = count[k] = 1e-30
+    for i in range(blocks.count):
+        if not isnan(blocks.variances[i]):
+            k = blocks.places[i].below
+            middle[k] += band_power(blocks.spectra + i, FIRST_CLEAN_BAND, FIRST_HIGH_BAND + 1)
+            top[k] += band_power(blocks.spectra + i, FIRST_TOP_BAND, BANDS)
+            count[k] += 1
+    for k in range(KNOTS):
+        tilt[k], margin[k] = log(middle[k] / top[k]), min(1 / sqrt(count[k]), 100)
+        top[k] = log(top[k] / count[k]) if count[k] >= 1 else INFINITY
+        if tilt[k] + margin[k] < tilt[whitest] + margin[whitest]:
+            whitest = k
+        if top[k] + 3 * margin[k] < top[faintest] + 3 * margin[faintest]:
+            faintest = k
+    cdef int cleanest = whitest if tilt[whitest] < 0.3 else faintest
+    for k in range(KNOTS):
+        clean[k] = top[k] < top[cleanest] + 0.1 or (
+            fabs(tilt[k] - tilt[cleanest]) < 0.1 + 0.7 * hypot(margin[k], margin[cleanest]))
+    for i in range(blocks.count):
+        if not clean[blocks.places[i].below]:
+            blocks.variances[i] = NAN
 
 
 cdef SpectrumFit read_frame(Blocks* blocks, double rounding, bint may_correlate) noexcept nogil:
@@ -123,9 +176,12 @@ cdef SpectrumFit read_frame(Blocks* blocks, double rounding, bint may_correlate)
     cdef double kept = 0, white = 0, high = 0, unit
     cdef int64_t i
     cdef int k
-    for k in range(2):
-        keep_flat(blocks, 0.5 if k == 0 else max(0.2, min(200.0 / blocks.count, 0.5)))
-        fit_curve(blocks, False)
+    keep_flattest(blocks)
+    drop_textured_levels(blocks)
+    for i in range(blocks.count):
+        if isnan(blocks.variances[i]):
+            blocks.levels[i] = NAN
+    fit_curve(blocks, True)
     for k in range(BANDS):
         power[k] = 1e-30
     for i in range(blocks.count):
@@ -154,8 +210,12 @@ cdef Line fit_line(const Blocks* blocks) noexcept nogil:
     cdef double weight, x, gap = 0
     cdef Line line
     cdef int64_t i
+    cdef int peak = KNOTS - 1
+    for i in range(KNOTS - 2, KNOTS // 2, -1):  # sensors roll off before they clip
+        if blocks.curve[i] > 1.15 * blocks.curve[KNOTS - 1] and blocks.curve[i] > blocks.curve[peak]:
+            peak = i
     for i in range(blocks.count):
-        if is_typical(blocks, i):
+        if is_typical(blocks, i) and blocks.places[i].below < peak:
             weight, x = expected(blocks, i) ** -2, blocks.levels[i]
             total, first, second = total + weight, first + weight * x, second + weight * x * x
             response += weight * blocks.variances[i]

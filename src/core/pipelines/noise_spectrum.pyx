@@ -55,6 +55,14 @@ cdef double fit_amounts(
             + 2 * variance[0] * texture * ns + texture ** 2 * ss)
 
 
+cdef double top_power(const double* power) noexcept nogil:
+    cdef double total = 0, size = 0
+    cdef int k
+    for k in range(BANDS - 5, BANDS):
+        total, size = total + band_size(k) * power[k], size + band_size(k)
+    return total / size
+
+
 cdef public SpectrumFit fit_spectrum "eqv_fit_spectrum"(
     const double* power, double white, bint may_correlate
 ) noexcept nogil:
@@ -83,6 +91,8 @@ cdef public SpectrumFit fit_spectrum "eqv_fit_spectrum"(
         # Faint texture passes for slight correlation, so white noise gets the benefit of doubt.
         if i >= 0:
             misfit = 2 * misfit + 0.03
+        else:  # a scene only adds power, and least at the top
+            variance = top_power(power) - white
         if misfit < least and variance + white > 0:
             least = misfit
             best = SpectrumFit(variance + white, correlation * variance / (variance + white))

@@ -7,7 +7,7 @@ cdef struct PairFit:
     bint keeps_noise
     const eqv_noise* noise  # or NULL
     # Results:
-    bint trusts_noise     # the noise was given, or is all there is to go by
+    double misfit         # of the lighting: a typical mean's variance over its own window's
     double mean_excess    # how much correlation adds to the variance of a window's mean
     eqv_calibration_summary* summary
 

@@ -40,6 +40,7 @@ cdef struct Work:
     float* weights
     double* products
     double zero
+    bint trusts_noise  # it was given, or is all there is to go by
 
 
 cdef eqv_status measure_cells(Work* work) noexcept nogil:
@@ -114,24 +115,39 @@ cdef void widen_limits(Work* work) noexcept nogil:
         work.model.high = max(work.model.high, work.job.extremes[2 * task + 1])
 
 
-cdef bint is_unrelated(const Work* work, const Lighting* light, const Cell* cells) noexcept nogil:
-    """Whether the frames rise and fall apart, and differ more smoothly than noise can."""
-    cdef int64_t columns = work.job.grid.columns.count, lag = clear_lag(&work.job.grid.columns), i
-    cdef double agreement = 0, total = 0, level, difference, product
+cdef struct Likeness:
+    double edges       # from -1 to 1: how far the frames bend alike, where they bend most
+    double throughout  # the same, with gentle bends counting for more
+    double smoothness  # of the difference: the variance of a mean, over what its cell implies
+
+
+cdef Likeness compare_structure(const Work* work, const Lighting* light, const Cell* cells) noexcept nogil:
+    """By second differences of the cells' means, which smooth light does not affect."""
+    cdef int64_t columns = work.job.grid.columns.count, lag = clear_lag(&work.job.grid.columns), y, i
+    cdef double edges = 0, edge_total = 0, throughout = 0, total = 0, level, difference, product
     cdef double* smoothness = light.spare[0]
     for i in range(work.count):
         smoothness[i] = NAN
-        if i % columns + 2 * lag < columns and not isnan(
-                light.levels[i] + light.levels[i + lag] + light.levels[i + 2 * lag]):
+    for y in range(work.job.grid.rows.count):
+        for i in range(y * columns, (y + 1) * columns - 2 * lag):
+            if isnan(light.levels[i] + light.levels[i + lag] + light.levels[i + 2 * lag]):
+                continue
             level = cells[i].level - 2 * cells[i + lag].level + cells[i + 2 * lag].level
             difference = cells[i].residual - 2 * cells[i + lag].residual + cells[i + 2 * lag].residual
             product = level * level - difference * difference / 4  # a's bend times b's
-            agreement += copysign(sqrt(fabs(product)), product)
-            total += sqrt(fabs(product)) + 0.01 * fabs(difference)
+            edges, edge_total = edges + product, edge_total + fabs(product) + 1e-6 * difference ** 2
+            throughout += copysign(sqrt(fabs(product)), product)
+            total += sqrt(fabs(product)) + 1e-3 * fabs(difference)
             smoothness[i] = difference * difference / 6 * light.precisions[i + lag] / 0.455
+    if not edge_total > 0:
+        return Likeness(0, 1, 0)
+    return Likeness(edges / edge_total, throughout / total, sample_quantile(smoothness, work.count, 0.5))
+
+
+cdef double smoothest_noise(const Work* work) noexcept nogil:
+    """The smoothness of noise under a blur of one pixel, and a margin for the sample."""
     cdef double pixels = work.model.window ** 2, excess = mean_excess(0.8, work.model.window)
-    return agreement < 0.5 * total and sample_quantile(smoothness, work.count, 0.5) > (
-        excess * (pixels - 1) / (pixels - excess) * (0.85 + 4 / sqrt(work.count)))
+    return excess * (pixels - 1) / (pixels - excess) * (1 + 6 / sqrt(work.count))
 
 
 cdef void set_variances(Work* work, int c, const double* values) noexcept nogil:
@@ -154,7 +170,7 @@ cdef void adopt_noise(Work* work, const eqv_noise* first, const eqv_noise* secon
             values[k] = max((noise_variance(first + c, level) + noise_variance(second + c, level)) * scale * scale,
                             work.model.rounding_variance)
         set_variances(work, c, values)
-    work.fit.trusts_noise = True
+    work.trusts_noise = True
     work.fit.mean_excess = mean_excess(first.correlation, work.model.window)
 
 
@@ -229,16 +245,17 @@ cdef eqv_status fit_mixing(Work* work, bint related) noexcept nogil:
             correlation += 2 * pixels[j * channels + k] / (channels * (channels - 1))
         pixels[j * (channels + 1)] = 1
         excess += means[j * (channels + 1)] / channels
-    if not work.fit.trusts_noise:
+    if not work.trusts_noise:
         work.fit.mean_excess = max(excess, 1)
     # Means vary at least as much as those of white noise, or of the noise that was given.
-    scale = max((work.fit.mean_excess if work.fit.trusts_noise else 1) - excess, 0.1 if channels > 1 else 0)
+    scale = max((work.fit.mean_excess if work.trusts_noise else 1) - excess, 0.1 if channels > 1 else 0)
     for j in range(channels):
         for k in range(j + 1):
             means[j * channels + k] += scale * pixels[j * channels + k]
     work.model.channel_correlation = max(correlation, 0)
-    whitening_triangle(pixels, channels, work.model.mixing.pixels)
-    whitening_triangle(means, channels, work.model.mixing.means)
+    # Single pixels are whitened only in part, so that brightness keeps its weight against colour.
+    whitening_triangle(pixels, channels, 0.5, work.model.mixing.pixels)
+    whitening_triangle(means, channels, 0.02, work.model.mixing.means)
     return status
 
 
@@ -248,7 +265,7 @@ cdef void summarise(Work* work, bint related) noexcept nogil:
     cdef int c
     work.fit.summary.shares_structure, work.fit.summary.has_light_field = related, False
     # The variance curve is of the scatter about a window's mean, which holds the rest.
-    cdef double whole = 1 if work.fit.trusts_noise else (pixels - 1 + min(excess, 11)) / pixels
+    cdef double whole = 1 if work.trusts_noise else (pixels - 1 + min(excess, 11)) / pixels
     for c in range(work.model.channels):
         channel = &work.model.channel[c]
         level = sample_quantile(work.lights[c].levels, work.count, 0.5)
@@ -259,6 +276,7 @@ cdef void summarise(Work* work, bint related) noexcept nogil:
                 channel.response[0] + channel.response[1] * level) / 2
         work.fit.summary.gain[c] = (level - work.zero + half) / (level - work.zero - half) if half else 1
         work.fit.summary.sigma[c] = sqrt(whole * variance_at(channel, level) / 2) / work.model.scale
+        work.fit.misfit += 0 if work.trusts_noise else work.lights[c].spread / work.model.channels
         work.fit.summary.has_light_field |= channel.has_field
 
 
@@ -286,25 +304,44 @@ cdef eqv_status fit_light_and_shake(Work* work) noexcept nogil:
     return EQV_OK
 
 
-cdef eqv_status fit_all(Work* work) noexcept nogil:
+cdef eqv_status fit_scene(Work* work, bint* related) noexcept nogil:
+    """Frames that bend apart are unrelated if no smooth light makes them agree to within noise."""
     cdef PairModel* model = work.model
     cdef eqv_status status = measure_cells(work)
-    cdef int c, unrelated = 0
+    cdef Likeness likeness
+    cdef double throughout = 0, smoothness = 0, spread = 0
+    cdef int c, plausible = 0
     if status:
         return status
     for c in range(model.channels):
-        unrelated += is_unrelated(work, work.lights + c, work.job.cells + c * work.count)
-    cdef bint related = 2 * unrelated <= model.channels
-    for c in range(model.channels):
-        start_lighting(work.lights + c, work.zero, work.fit.keeps_noise, 2 if related else 0)
-    if related:
+        likeness = compare_structure(work, work.lights + c, work.job.cells + c * work.count)
+        throughout += likeness.throughout / model.channels
+        smoothness += likeness.smoothness / model.channels
+        work.lights[c].fits_tone = likeness.edges > 0.5
+        plausible += start_lighting(work.lights + c, work.zero, work.fit.keeps_noise,
+                                    2 if work.lights[c].fits_tone else 1.2)
+    related[0] = throughout > 0.5 or (plausible and smoothness < 0.85 * smoothest_noise(work))
+    if related[0]:
         widen_limits(work)
         status = fit_light_and_shake(work)
-    else:
+        for c in range(model.channels):
+            spread += work.lights[c].spread / model.channels
+        related[0] = throughout > 0.5 or spread < smoothest_noise(work)
+    if not related[0]:
         model.low = model.high = NAN
+        model.shakes = False
+        for c in range(model.channels):
+            start_lighting(work.lights + c, work.zero, True, 0)
+    return status
+
+
+cdef eqv_status fit_all(Work* work) noexcept nogil:
+    cdef PairModel* model = work.model
+    cdef bint related = True
+    cdef eqv_status status = fit_scene(work, &related)
+    cdef int c
     if status:
         return status
-
     if work.fit.noise != NULL:
         adopt_noise(work, work.fit.noise, work.fit.noise)
     elif not work.fit.keeps_noise and related:
@@ -349,7 +386,7 @@ cdef public eqv_status fit_pair "eqv_fit_pair"(
     cdef int64_t window = fit.model.window
     cdef int c
     work.context, work.fit, work.model = context, fit, fit.model
-    fit.trusts_noise, fit.mean_excess = False, 1
+    work.trusts_noise, fit.mean_excess, fit.misfit = False, 1, 0
     fit.summary.shift_x = fit.summary.shift_y = 0
     work.zero = start_model(a, b, fit.keeps_noise, &arena, fit.model)
 

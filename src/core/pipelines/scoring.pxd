@@ -8,7 +8,7 @@ from kernels.scores cimport Laws
 cdef struct LawSource:
     int64_t window, channels
     double mean_excess
-    bint trusts_noise  # the parts have their textbook laws, if too few windows agree with them
+    double misfit
 
 
 # `change` holds the parts.

@@ -2,11 +2,12 @@
 # must not shape it, so windows far out under the law are left out with their neighbours, and the
 # law is measured again. A heavy tail that is continuous with the rest stays in; an object does not.
 from libc.math cimport INFINITY, exp, expm1, fabs, log, log1p, pow, sqrt
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdio cimport printf
 from libc.string cimport memcpy, memset
 
 from capi cimport EQV_OK, eqv_change, eqv_context, eqv_status
-from runtime cimport EMPTY_ARENA, Arena, parallel_for, release, take
+from runtime cimport EMPTY_ARENA, Arena, fail, parallel_for, release, take
 from kernels.cells cimport Grid, cell_count, clear_lag, spread_cells
 from kernels.curves cimport KNOTS, PIECES, join_points, line_at, set_line
 from kernels.null_law cimport QUANTILES, FLaw, LawJob, fit_law_f64
@@ -31,6 +32,11 @@ cdef enum:
     COARSE = 6       # and those that the histogram of an octave of texture drops
     HOT_KNOT = 11
 
+cdef enum Flag:
+    OUT = 1
+    WARM = 2
+    MARKED = 4
+
 
 cdef struct Sample:
     Grid grid
@@ -38,7 +44,8 @@ cdef struct Sample:
     double independence  # the share of the windows that count as separate
     uint16_t* codes[<int>PARTS]
     uint8_t* textures
-    uint8_t* empty
+    uint8_t* ruled_out  # empty, or part of an object
+    int32_t* queue
     uint8_t* excluded
     uint32_t* histograms
 
@@ -80,8 +87,8 @@ cdef void read_sample(const eqv_change* change, Sample* sample) noexcept nogil:
             sample.codes[<int>SCATTER][i] = roots[x * grid.columns.step] >> 16
             sample.codes[<int>MEAN][i] = roots[x * grid.columns.step] & 0xFFFF
             sample.textures[i] = textures[x * grid.columns.step]
-            sample.empty[i] = sample.codes[<int>MEAN][i] == 0
-            sample.measured += not sample.empty[i]
+            sample.ruled_out[i] = sample.codes[<int>MEAN][i] == 0
+            sample.measured += not sample.ruled_out[i]
             i += 1
 
 
@@ -96,13 +103,15 @@ cdef double histogram_quantile(
     return root_at(bin[0] << dropped_bits) * (1 - along) + root_at(bin[0] + 1 << dropped_bits) * along
 
 
-cdef double texture_allowance(int part, double octave) noexcept nogil:
-    """The most that misalignment, or an edge's own noise, can add to a root."""
-    return sqrt(2 + pow(2, octave - 1) * (TUNE("A0", 0.06) if part == SCATTER else TUNE("A1", 0.5)))
+cdef double largest_unit(const Laws* laws, int part, int octave) noexcept nogil:
+    """The most that texture can add to a root: the scatter's share of it, and then the mean's."""
+    if part == SCATTER:
+        return sqrt(2 + TUNE("A0", 0.06) * pow(2, octave - 0.5))
+    return TUNE("A1", 2) / min(line_at(&laws.part[<int>SCATTER].units, octave, octave + 0.5), 1)
 
 
-cdef void fit_units(const Sample* sample, int part, double median, PartLaw* law) noexcept nogil:
-    """Scales each octave of texture to the median that the textbook law has."""
+cdef void fit_units(const Sample* sample, int part, double typical, double share, Laws* laws) noexcept nogil:
+    """Scales each octave of texture so that this share of its roots lie below `typical`."""
     cdef int bins = CODES >> COARSE, octave, bin
     cdef double counts[PIECES]
     cdef double roots[PIECES]
@@ -118,8 +127,8 @@ cdef void fit_units(const Sample* sample, int part, double median, PartLaw* law)
         for i in range(bins):
             counts[octave] += sample.histograms[octave * bins + i]
         roots[octave] = histogram_quantile(
-            sample.histograms + octave * bins, COARSE, counts[octave] / 2, &bin, &below) / median
-        roots[octave] = min(max(roots[octave], 0.7), texture_allowance(part, octave + 0.5))
+            sample.histograms + octave * bins, COARSE, counts[octave] * share, &bin, &below) / typical
+        roots[octave] = min(max(roots[octave], 0.7), largest_unit(laws, part, octave))
         if counts[octave] > counts[fullest]:
             fullest = octave
     if counts[fullest] == 0:
@@ -135,7 +144,7 @@ cdef void fit_units(const Sample* sample, int part, double median, PartLaw* law)
     next_edge = 1 / roots[0]
     for octave in range(PIECES):
         edge, next_edge = next_edge, 2 / (roots[octave] + roots[min(octave + 1, PIECES - 1)])
-        set_line(&law.units, octave, octave, edge, next_edge - edge)
+        set_line(&laws.part[part].units, octave, octave, edge, next_edge - edge)
 
 
 cdef void tabulate_units(const PartLaw* law, float* units) noexcept nogil:
@@ -214,25 +223,105 @@ cdef eqv_status fit_scores(
     return status
 
 
-cdef int64_t exclude_hot(Sample* sample, const Laws* laws, const double* limits) noexcept nogil:
-    """Returns the number of windows left."""
-    cdef const Grid* grid = &sample.grid
+cdef void flag_above(
+    const Sample* sample, int part, const double* limits, uint8_t flag, uint8_t* flags
+) noexcept nogil:
+    """`limits` has a root for each code of texture."""
+    cdef uint16_t codes[256]
+    cdef int64_t i
+    for i in range(256):
+        codes[i] = code_of(limits[i])
+    for i in range(sample.count):
+        flags[i] |= flag * (sample.codes[part][i] > codes[sample.textures[i]])
+
+
+cdef void flag_hot(
+    const Sample* sample, const Laws* laws, const double* roots, double factor, uint8_t flag
+) noexcept nogil:
     cdef float units[256]
-    cdef uint16_t hottest[256]
-    cdef int64_t left = 0, i
-    cdef int part
-    memset(sample.excluded, 0, sample.count)
+    cdef double limits[256]
+    cdef int part, code
     for part in range(PARTS):
         tabulate_units(&laws.part[part], units)
-        for i in range(256):
-            hottest[i] = code_of(limits[part] / units[i])
-        for i in range(sample.count):
-            sample.excluded[i] |= sample.codes[part][i] > hottest[sample.textures[i]]
+        for code in range(256):
+            limits[code] = factor * roots[part] / units[code]
+        flag_above(sample, part, limits, flag, sample.excluded)
+
+
+cdef int64_t gather_blob(Sample* sample, int64_t start, int64_t* marked) noexcept nogil:
+    """Lists the WARM windows that are connected to one, and counts those that are MARKED."""
+    cdef int64_t columns = sample.grid.columns.count, size = 1, done = 0, i, other
+    cdef uint8_t* flags = sample.excluded
+    cdef int side
+    sample.queue[0], marked[0] = start, 0
+    flags[start] &= ~WARM
+    while done < size:
+        i = sample.queue[done]
+        done += 1
+        marked[0] += (flags[i] & MARKED) != 0
+        for side in range(4):
+            other = i + (1 if side % 2 else -1) * (columns if side >= 2 else 1)
+            if (0 <= other < sample.count and flags[other] & WARM
+                    and (side >= 2 or other // columns == i // columns)):
+                flags[other] &= ~WARM
+                sample.queue[size] = other
+                size += 1
+    return size
+
+
+cdef void spread_exclusions(Sample* sample) noexcept nogil:
+    cdef const Grid* grid = &sample.grid
+    cdef int64_t i
+    for i in range(sample.count):
+        sample.excluded[i] &= OUT
     dilate(sample.excluded, grid.rows.count, grid.columns.count,
            clear_lag(&grid.rows) * (grid.rows.step <= 3 * grid.rows.size), clear_lag(&grid.columns),
            sample.excluded + sample.count)
     for i in range(sample.count):
-        sample.excluded[i] |= sample.empty[i]
+        sample.excluded[i] |= sample.ruled_out[i]
+
+
+cdef void exclude_blobs(Sample* sample, bint by_outline) noexcept nogil:
+    """Blobs of WARM windows with more MARKED ones than a stray pixel makes."""
+    cdef const Grid* grid = &sample.grid
+    cdef double reach = grid.rows.size / sqrt(<double>grid.rows.step * grid.columns.step)
+    cdef int64_t size, marked, i, k
+    for i in range(sample.count):
+        if sample.excluded[i] & WARM:
+            size = gather_blob(sample, i, &marked)
+            if marked > max(TUNE("EXT", 3) * reach * reach, 2) and (not by_outline or marked > TUNE("PER", 1) * reach * sqrt(size)):
+                for k in range(size):
+                    sample.excluded[sample.queue[k]] |= OUT
+    spread_exclusions(sample)
+
+
+cdef void rule_out_objects(
+    Sample* sample, const Laws* laws, const double* limits, double spread
+) noexcept nogil:
+    """An object has an outline that only one frame shows: scatter that texture cannot explain."""
+    cdef double outline[256]
+    cdef double misfit = max(pow(spread / TUNE("K0", 15), TUNE("KP", 1.5)), 1)  # the lighting's, which makes outlines too
+    cdef int code
+    for code in range(256):
+        outline[code] = TUNE("S", 3) * misfit * sqrt(1 + TUNE("SC", 0.05) * pow(2, <double>code / TEXTURE_STEPS - 1))
+    memset(sample.excluded, 0, sample.count)
+    flag_hot(sample, laws, limits, 1, WARM)
+    flag_above(sample, SCATTER, outline, MARKED, sample.excluded)
+    for code in range(256):
+        outline[code] = TUNE("SM", 4) * misfit * sqrt(1 + TUNE("SCM", 2) * pow(2, <double>code / TEXTURE_STEPS - 1))
+    flag_above(sample, MEAN, outline, MARKED, sample.excluded)
+    exclude_blobs(sample, True)
+    memcpy(sample.ruled_out, sample.excluded, sample.count)
+
+
+cdef int64_t exclude_hot(Sample* sample, const Laws* laws, const double* limits) noexcept nogil:
+    """Returns the number of windows left."""
+    cdef int64_t left = 0, i
+    memset(sample.excluded, 0, sample.count)
+    flag_hot(sample, laws, limits, 1, WARM | MARKED)
+    flag_hot(sample, laws, limits, TUNE("XT", 2.5), OUT)
+    exclude_blobs(sample, False)
+    for i in range(sample.count):
         left += not sample.excluded[i]
     return left
 
@@ -242,21 +331,21 @@ cdef eqv_status fit_to_sample(
 ) noexcept nogil:
     cdef double textbook[<int>PARTS][PIECES]
     cdef double limits[<int>PARTS]
-    cdef double medians[<int>PARTS]
     cdef LawJob job
     cdef eqv_status status = EQV_OK
     cdef int64_t left, before = -1
-    cdef int part, iteration, octave
+    cdef int part, iteration, octave, k1 = 3, k2 = <int>TUNE("UK", 5)
+    memcpy(sample.excluded, sample.ruled_out, sample.count)
     for part in range(PARTS):
         job = textbook_law(source, part)
-        status = status or law_quantiles(context, &job, textbook[part])
-        medians[part] = (1 - 2 / (9 * exp(job.prior.log_dof))) ** 1.5
+        status = law_quantiles(context, &job, textbook[part])
+        if status:
+            return status
         limits[part] = textbook[part][HOT_KNOT] * TUNE("H0", 1.5)
-    if status:
-        return status
-    memcpy(sample.excluded, sample.empty, sample.count)
-    for part in range(PARTS):
-        fit_units(sample, part, medians[part], &laws.part[part])
+        fit_units(sample, part, textbook[part][k1], 1 - part_tail(knot_score(k1)), laws)
+    if TUNE("DBG", 0):
+        fail(NULL, EQV_OK, "%d", printf("kappa %.1f\n", source.misfit))
+    rule_out_objects(sample, laws, limits, source.misfit)
 
     for iteration in range(<int>TUNE("ROUNDS", 4)):
         left = exclude_hot(sample, laws, limits)
@@ -269,10 +358,9 @@ cdef eqv_status fit_to_sample(
         if fabs(left - before) < 2e-4 * left:
             break
         for part in range(PARTS):
-            if left < sample.measured:
-                fit_units(sample, part, medians[part], &laws.part[part])
+            fit_units(sample, part, textbook[part][k2], 1 - part_tail(knot_score(k2)), laws)
             status = status or fit_scores(context, sample, source, part, textbook[part], &laws.part[part])
-            limits[part] = laws.part[part].knots.starts[1 + HOT_KNOT] * TUNE("H1", 1.0)
+            limits[part] = laws.part[part].knots.starts[1 + HOT_KNOT] * TUNE("H1", 0.85)
         before = left
     return status
 
@@ -292,7 +380,8 @@ cdef public eqv_status fit_laws "eqv_fit_laws"(
     sample.codes[<int>SCATTER] = <uint16_t*>take(&arena, sample.count, 2)
     sample.codes[<int>MEAN] = <uint16_t*>take(&arena, sample.count, 2)
     sample.textures = <uint8_t*>take(&arena, sample.count, 1)
-    sample.empty = <uint8_t*>take(&arena, sample.count, 1)
+    sample.ruled_out = <uint8_t*>take(&arena, sample.count, 1)
+    sample.queue = <int32_t*>take(&arena, sample.count, sizeof(int32_t))
     sample.excluded = <uint8_t*>take(&arena, 2 * sample.count, 1)
     sample.histograms = <uint32_t*>take(&arena, PIECES * (CODES >> COARSE), sizeof(uint32_t))
     try:
@@ -307,6 +396,8 @@ cdef public eqv_status fit_laws "eqv_fit_laws"(
 cdef public eqv_status apply_laws "eqv_apply_laws"(
     eqv_context* context, const Laws* laws, double pixel_rate, const eqv_change* change
 ) noexcept nogil:
+    if TUNE("RAW", 0):
+        return EQV_OK
     cdef ScoreJob job = ScoreJob(&change.statistic, &change.changed, laws, -2 * log(pixel_rate),
                                  pixel_tiling(change.statistic.height, change.statistic.width, 1))
     return parallel_for(context, scores_f32, &job, job.tiling.count, 0.4 * values_in(&change.statistic))
