@@ -94,6 +94,17 @@ def block_power(rng: np.random.Generator, a: NDArray, b: NDArray) -> float:
     return detect(a, b).changed[y + 3 : y + 21, x + 3 : x + 21].mean()
 
 
+def raised(light: NDArray, kind: str, size: int) -> NDArray:
+    """A square of 8 sigma."""
+    added = np.zeros_like(light)
+    added[90 : 90 + size, 150 : 150 + size] = 8
+    return added * scenes.noise_sigma(kind, light)
+
+
+def interior(change: ev.Change, size: int) -> float:
+    return change.changed[93 : 87 + size, 153 : 147 + size].mean()
+
+
 def f_measure(masks: list[NDArray], truths: list[NDArray]) -> float:
     """Pooled. In a truth, 255 is an object and 170 is ignored."""
     found, truth = np.array(masks, bool), np.array(truths)
@@ -112,11 +123,8 @@ def simulated_pairs() -> Iterator[list[object]]:
         in_colour = [detect(*scenes.pair(rng, light, kind, relighting)) for light in colours]
         power = []
         for size, light in product((24, 200), lights):
-            added = np.zeros_like(light)
-            added[90 : 90 + size, 150 : 150 + size] = 8
-            added *= scenes.noise_sigma(kind, light)
-            changed = detect(*scenes.pair(rng, light, kind, relighting, added=added)).changed
-            power.append(changed[93 : 87 + size, 153 : 147 + size].mean())
+            pair = scenes.pair(rng, light, kind, relighting, added=raised(light, kind, size))
+            power.append(interior(detect(*pair), size))
         yield [
             kind, relighting, *excess(changes), excess(in_colour)[1],
             max(excess([change])[1] for change in changes), min(power[:6]), min(power[6:]),
@@ -202,6 +210,81 @@ def noise_from_repeats() -> Iterator[list[object]]:
     for name, frames in sets.items():
         noise = ev.estimate_noise(*frames)
         yield [name, noise.gain, noise.gain_error, noise.offset, noise.is_curve, noise.correlation]
+
+
+def trained(frames: list[NDArray]) -> ev.BackgroundModel:
+    model = ev.BackgroundModel(channel_axis=-1 if frames[0].ndim == 3 else None)
+    for frame in frames:
+        model.update(frame)
+    return model
+
+
+def labelled_video(name: str) -> tuple[list[NDArray], ...]:
+    empty, frames, truths = (read(f"change/{name}/{part}/*") for part in ("bg", "input", "gt"))
+    size = frames[0].shape[1::-1]
+    truths = [cv2.resize(grey(t), size, interpolation=cv2.INTER_NEAREST) for t in truths]
+    return empty, frames, truths if "cdnet" in name else [255 * (t > 127) for t in truths]
+
+
+@table
+def video_objects() -> Iterator[list[object]]:
+    """F-measures, after three passes over the empty frames."""
+    yield ["Sequence", "Ours", "Ours, grey", "MOG2", "KNN"]
+    for name in "cdnet_highway", "cdnet_office", "pets2001_clouds", "wallflower_WavingTrees":
+        empty, frames, truths = labelled_video(name)
+        masks = []
+        for form in np.asarray, grey:
+            model = trained([form(frame) for frame in empty] * 3)
+            masks.append([model.detect(form(frame)).foreground for frame in frames])
+        for peer in cv2.createBackgroundSubtractorMOG2(), cv2.createBackgroundSubtractorKNN():
+            for frame in empty * 3:
+                peer.apply(frame)
+            masks.append([cv2.medianBlur(peer.apply(f, learningRate=1e-7), 5) == 255 for f in frames])
+        yield [name, *(f_measure(each, truths) for each in masks)]
+
+
+@table
+def simulated_video() -> Iterator[list[object]]:
+    """Twenty frames under a steady light, then four under the new one."""
+    yield ["Noise", "Light", *(f"x at {rate:g}" for rate in RATES), "Block", "Object", "Regions"]
+    rng = np.random.default_rng(0)
+    lights = still_scenes(rng)[1:4] + still_scenes(rng, colour=True)[1:3]
+    for kind in scenes.NOISES:
+        models = [trained([scenes.expose(rng, light, kind) for _ in range(20)]) for light in lights]
+        for name, relight in scenes.RELIGHTINGS.items():
+            changes, power = [], []
+            for model, light in zip(models, lights, strict=True):
+                lit = relight(rng, light)
+                changes += [model.detect(scenes.expose(rng, lit, kind)) for _ in range(4)]
+                for size in 24, 200:
+                    frame = scenes.expose(rng, lit + raised(light, kind, size), kind)
+                    power.append(interior(model.detect(frame), size))
+            regions = sum(len(change.regions) for change in changes)
+            yield [kind, name, *excess(changes), min(power[::2]), min(power[1::2]), regions]
+
+
+@table
+def real_empty_video() -> Iterator[list[object]]:
+    """Each frame is tested and then learnt; the first five are not counted."""
+    yield ["Data", "Frames", "x, grey", "x, colour", "Target", "Regions a frame"]
+    lobby = [read(f"change/i2r_Lobby/{part}/*") for part in ("bg", "switch", "bg_dim")]
+    sets = [
+        ("sCMOS", 3, list(read("noise/scmos_tirf/*.tif")[0])),
+        ("Canon JPEG", 3, read("noise/canon_s95_iso3200/*.png")),
+        ("office", 10, read("change/cdnet_office/bg/*")),
+        ("lobby", 10, lobby[0]),
+        ("lobby, with the lights switched", 10, [frame for part in lobby for frame in part]),
+        ("sun and cloud", 10, read("change/pets2001_clouds/bg/*")),
+        ("waving trees", 10, read("change/wallflower_WavingTrees/bg/*")),
+    ]
+    for name, target, frames in sets:
+        rates = []
+        for form in [[grey(frame) for frame in frames], frames][: frames[0].ndim - 1]:
+            model = trained(form[:5])
+            changes = [model.update(frame) for frame in form[5:]]
+            rates.append(excess(changes)[1])
+        regions = np.mean([len(change.regions) for change in changes])
+        yield [name, len(frames), *rates, *[""] * (2 - len(rates)), target, regions]
 
 
 def main() -> None:

@@ -22,6 +22,35 @@ def changed(a: NDArray, b: NDArray) -> NDArray:
     return ev.detect_change(a, b, channel_axis=-1 if a.ndim == 3 else None).changed
 
 
+def objects(video: list[NDArray]) -> Callable[[], NDArray]:
+    model = ev.BackgroundModel(channel_axis=-1 if video[0].ndim == 3 else None)
+    stream = cycle(video)
+    for _ in range(30):
+        model.update(next(stream))
+    return lambda: model.update(next(stream)).foreground
+
+
+def with_walker(video: list[NDArray]) -> list[NDArray]:
+    """An object of a fiftieth of the frame, in a new place each time."""
+    height, width = video[0].shape[:2]
+    for i, frame in enumerate(video):
+        left = i * width // (len(video) + 1)
+        frame[height // 3 : 2 * height // 3, left : left + width // 16] //= 4
+    return video
+
+
+@group
+def background_model() -> Iterator[Case]:
+    for name, options in (
+        ("colour", {"colour": True}),
+        ("colour, steady light", {"colour": True, "gain": 1}),
+        ("grey", {}),
+        ("colour, 640x480", {"colour": True, "shape": (480, 640)}),
+    ):
+        video = with_walker(frames(16, **options))
+        yield Case(f"BackgroundModel, {name}", objects(video), "OpenCV MOG2", mog2(video))
+
+
 @group
 def detect_change() -> Iterator[Case]:
     video = frames(6)

@@ -190,6 +190,7 @@ cdef extern from "equivar.h" nogil:
     ctypedef struct eqv_change:
         eqv_image statistic, changed, evidence
         int64_t window
+        int light_is_unsettled
 
     eqv_status eqv_detect_change(
         eqv_context* context, const eqv_image* a, const eqv_image* b,
@@ -207,6 +208,37 @@ cdef extern from "equivar.h" nogil:
     eqv_status eqv_calibration_load(
         eqv_context* context, const void* bytes, size_t size, eqv_calibration** calibration)
     void eqv_calibration_free(eqv_calibration* calibration)
+
+    ctypedef struct eqv_background:
+        pass
+
+    ctypedef struct eqv_background_options:
+        size_t size
+        double false_alarm_rate
+        int per_frame
+        int64_t window
+        double history
+    const eqv_background_options BACKGROUND_DEFAULTS \
+        "((eqv_background_options)EQV_BACKGROUND_OPTIONS_INIT)"
+
+    ctypedef struct eqv_background_summary:
+        eqv_background_options options
+        int64_t height, width, channels, frames
+
+    eqv_status eqv_background_create(
+        eqv_context* context, const eqv_background_options* options, eqv_background** model)
+    eqv_status eqv_background_update(
+        eqv_context* context, eqv_background* model, const eqv_image* frame, eqv_change* change)
+    eqv_status eqv_background_detect(
+        eqv_context* context, const eqv_background* model, const eqv_image* frame,
+        eqv_change* change)
+    eqv_status eqv_background_image(
+        eqv_context* context, const eqv_background* model, const eqv_image* image)
+    eqv_background_summary eqv_background_describe(const eqv_background* model)
+    size_t eqv_background_save(const eqv_background* model, void* bytes, size_t capacity)
+    eqv_status eqv_background_load(
+        eqv_context* context, const void* bytes, size_t size, eqv_background** model)
+    void eqv_background_free(eqv_background* model)
 
     ctypedef struct eqv_region:
         int64_t x, y, width, height, area

@@ -266,7 +266,8 @@ typedef struct eqv_change {
     eqv_image statistic; /* float32: -2 ln p; exactly 0 where the window held no measurement */
     eqv_image changed;   /* uint8: 1 where p is below the rate */
     eqv_image evidence;  /* uint8, for eqv_foreground; its data may be null */
-    int64_t window;      /* set by the call */
+    int64_t window;      /* set by the call, as is the next */
+    int light_is_unsettled; /* soft patches are then light, and not objects */
 } eqv_change;
 
 /* `calibration` (or null) receives a new one, which the caller frees. */
@@ -290,6 +291,47 @@ EQV_API size_t eqv_calibration_save(const eqv_calibration *calibration, void *by
 EQV_API eqv_status eqv_calibration_load(eqv_context *context, const void *bytes, size_t size,
                                         eqv_calibration **calibration);
 EQV_API void eqv_calibration_free(eqv_calibration *calibration);
+
+/* ---- Video ---- */
+
+/* Per-pixel statistics of a fixed camera's scene, in constant memory. Threads may share one for
+ * eqv_background_detect, but not while one of them updates it. */
+typedef struct eqv_background eqv_background;
+
+typedef struct eqv_background_options {
+    size_t size;
+    double false_alarm_rate;
+    int per_frame;
+    int64_t window;
+    double history; /* frames over which the past fades by a factor of e */
+} eqv_background_options;
+#define EQV_BACKGROUND_OPTIONS_INIT {sizeof(eqv_background_options), 1e-3, 0, 7, 500}
+
+typedef struct eqv_background_summary {
+    eqv_background_options options;
+    int64_t height, width, channels; /* 0 before the first frame */
+    int64_t frames;                  /* since the start, or since the scene was last replaced */
+} eqv_background_summary;
+
+EQV_API eqv_status eqv_background_create(eqv_context *context,
+                                         const eqv_background_options *options,
+                                         eqv_background **model);
+/* Tests a frame, then learns from it. The first frame fixes the shape, and shows no change. */
+EQV_API eqv_status eqv_background_update(eqv_context *context, eqv_background *model,
+                                         const eqv_image *frame, eqv_change *change);
+EQV_API eqv_status eqv_background_detect(eqv_context *context, const eqv_background *model,
+                                         const eqv_image *frame, eqv_change *change);
+/* Each pixel's commonest value, as float32 or float64; NaN where it was never measured. */
+EQV_API eqv_status eqv_background_image(eqv_context *context, const eqv_background *model,
+                                        const eqv_image *image);
+EQV_API eqv_background_summary eqv_background_describe(const eqv_background *model);
+/* As eqv_calibration_save and eqv_calibration_load. */
+EQV_API size_t eqv_background_save(const eqv_background *model, void *bytes, size_t capacity);
+EQV_API eqv_status eqv_background_load(eqv_context *context, const void *bytes, size_t size,
+                                       eqv_background **model);
+EQV_API void eqv_background_free(eqv_background *model);
+
+/* ---- Objects ---- */
 
 typedef struct eqv_region {
     int64_t x, y, width, height, area;

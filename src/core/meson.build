@@ -16,13 +16,15 @@ kernels = {
   'spectra': ['f32'],
   'pair_cells': ['f32'],
   'pair_parts': ['f32'],
+  'modes': ['f32'],
+  'mode_parts': ['f32'],
   'scores': ['f32'],
   'null_law': ['f64'],
 }
 pipelines = [
   'checks', 'linalg', 'robust', 'sums', 'p_values', 'patches', 'gaussian',
   'levels', 'splines', 'noise_spectrum', 'noise', 'stabilize',
-  'lighting', 'pair_fit', 'scoring', 'change', 'bitmaps', 'foreground',
+  'lighting', 'pair_fit', 'scoring', 'change', 'background', 'video', 'bitmaps', 'foreground',
 ]
 
 cpu_paths = {'baseline': []}

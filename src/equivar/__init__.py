@@ -8,12 +8,13 @@ from .noise import NoiseModel, estimate_noise
 from .patches import PatchNoise, PatchTest, compare_patches, estimate_patch_noise, patch_test
 from .tails import log_p_value, p_value
 from .transforms import anscombe, arcsine, generalized_anscombe, square_root
+from .video import BackgroundModel
 from .windows import window_sum
 
 __version__ = _equivar.version()
 __all__ = [
     "Calibration", "Change", "Region", "detect_change", "NoiseModel", "estimate_noise", "anscombe", "arcsine", "generalized_anscombe", "square_root",
-    "Gaussian",
+    "BackgroundModel", "Gaussian",
     "PatchNoise",
     "PatchTest",
     "compare_patches",

@@ -104,9 +104,13 @@ class Change:
 
     _maps: Maps
     _dtype: np.dtype[Any]
-    window: int
+    _settings: tuple[int, int]  # the rest of eqv_change
     calibration: Calibration | None
     """None for the results of a `BackgroundModel`."""
+
+    @property
+    def window(self) -> int:
+        return self._settings[0]
 
     @property
     def changed(self) -> Array:
@@ -153,7 +157,7 @@ class Change:
     @cached_property
     def _objects(self) -> tuple[Array, list[dict[str, Any]]]:
         foreground = np.empty(self.changed.shape, bool)
-        regions = _equivar.foreground(self._maps, self.window, foreground)
+        regions = _equivar.foreground(self._maps, self._settings, foreground)
         return frozen(foreground), regions
 
     def posterior(self, prior: ArrayLike, *, variance_ratio: float = 100) -> Array:
@@ -212,11 +216,11 @@ def detect_change(
     if calibration is not None and not isinstance(calibration, Calibration):
         raise TypeError("calibration must be the .calibration of an earlier result")
     maps = new_maps("a", first[0])
-    fitted, window = _equivar.detect_change(
+    fitted, settings = _equivar.detect_change(
         first, second, false_alarm_rate, per_frame, window, compiled_noise(noise, first[0]),
         calibration._calibrated if calibration else None, origin, maps, workers,
     )  # fmt: skip
-    return make_change(maps, map_dtype(first[0], second[0]), window, Calibration(fitted))
+    return make_change(maps, map_dtype(first[0], second[0]), settings, Calibration(fitted))
 
 
 def new_maps(name: str, frame: Array) -> Maps:
@@ -227,6 +231,6 @@ def new_maps(name: str, frame: Array) -> Maps:
 
 
 def make_change(
-    maps: Maps, dtype: np.dtype[Any], window: int, calibration: Calibration | None
+    maps: Maps, dtype: np.dtype[Any], settings: tuple[int, int], calibration: Calibration | None
 ) -> Change:
-    return Change((frozen(maps[0]), frozen(maps[1]), maps[2]), dtype, window, calibration)
+    return Change((frozen(maps[0]), frozen(maps[1]), maps[2]), dtype, settings, calibration)

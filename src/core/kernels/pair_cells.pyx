@@ -23,6 +23,7 @@ cdef enum:
 
 cdef struct Extremes:
     vreal least, greatest
+    bint of_b_only
 
 
 cdef inline void add_vector(
@@ -32,8 +33,9 @@ cdef inline void add_vector(
     cdef Residual r = residual_at(stencil, model, c, i, model.shakes, careful)
     cdef vreal weight = weight_at(stencil, i, model.shakes, careful)
     cdef vmask measured = less(splat(0), weight)
-    extremes.least = select(measured, vmin(vmin(r.a, r.b), extremes.least), extremes.least)
-    extremes.greatest = select(measured, vmax(vmax(r.a, r.b), extremes.greatest), extremes.greatest)
+    cdef vreal other = r.b if extremes.of_b_only else r.a
+    extremes.least = select(measured, vmin(vmin(other, r.b), extremes.least), extremes.least)
+    extremes.greatest = select(measured, vmax(vmax(other, r.b), extremes.greatest), extremes.greatest)
     weight = select(is_clipped(model, &r), splat(0), weight)
     cdef vreal value = bounded(r.value, 1e9) * weight
     store(sums + i, load(sums + i) + weight)
@@ -64,7 +66,7 @@ cdef public int pair_cells "VARIANT(pair_cells)"(
     cdef real* field = open_pair_rows(&near, &job.pair, span, 2 * model.shakes, arena)
     cdef real* columns = take_zero_rows(arena, SUMS * model.channels, span)
     cdef real* sums = take_rows(arena, SUMS + 1, span)
-    cdef Extremes extremes = Extremes(splat(INFINITY), splat(-INFINITY))
+    cdef Extremes extremes = Extremes(splat(INFINITY), splat(-INFINITY), job.pair.a_is_model)
     cdef Stencil stencil
     cdef int c
     if arena.failed:

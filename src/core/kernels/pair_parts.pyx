@@ -3,14 +3,14 @@ from libc.stdint cimport int64_t
 
 from capi cimport EQV_MAX_CHANNELS, EQV_NO_MEMORY, EQV_OK
 from runtime cimport Arena
-from runtime.simd cimport LANES, load, real, select, splat, vmask, vmax, vmin, vreal, vsqrt
+from runtime.simd cimport LANES, less, load, real, select, splat, store, vmask, vmax, vmin, vreal, vsqrt
 from kernels.pair_parts cimport PairPartsJob
-from kernels.parts cimport SUMS, add_pixels, store_evidence, store_parts
+from kernels.parts cimport SUMS, add_pixels, evidence_code, store_parts
 from kernels.residuals cimport (
     PairModel, Residual, Stencil, bounded, clipping_explains, needs_care, open_pair_rows,
     residual_at, stencil_at, weight_at,
 )
-from kernels.rows cimport Lookahead, Neighbours, fetch, look_ahead, step_down, take_rows
+from kernels.rows cimport Lookahead, Neighbours, fetch, look_ahead, step_down, store_rows, take_rows
 from kernels.tiles cimport Tile, tile_at
 from kernels.window cimport (
     HELD_RUNS, RUNS, Across, Window, can_hold_runs, finish_row, open_window, start_row,
@@ -57,7 +57,8 @@ cdef inline void add_vector(
             z[c] += (weight - seen[c]) * mean
         count *= <real>(1.0 / channels)
         texture *= <real>(1.0 / channels)
-    add_pixels(window, &model.mixing, channels, i, z, count, vmin(texture, splat(1e9)), evidence)
+    cdef vreal squares = add_pixels(window, &model.mixing, channels, i, z, count, vmin(texture, splat(1e9)))
+    store(evidence + i, evidence_code(squares, less(count, count)))
 
 
 cdef inline int find_parts(
@@ -92,7 +93,8 @@ cdef inline int find_parts(
                 add_vector(&window, &stencil, model, channels, i * LANES, True, spare)
             else:
                 add_vector(&window, &stencil, model, channels, i * LANES, False, spare)
-        store_evidence(&job.images, &window, tile, y, spare)
+        if job.images.evidence != NULL and tile.top <= y < tile.bottom:
+            store_rows(job.images.evidence, y, tile.left, tile.width, spare + tile.left - window.left, 0)
         if finish_row(&window, y):
             store_parts(&job.images, &window, &model.mixing, channels, model.window, tile,
                         y - window.radius, spare)

@@ -8,7 +8,7 @@ from libc.stdint cimport int64_t
 from capi cimport EQV_MAX_CHANNELS, eqv_image
 from runtime.simd cimport (
     LANES, any_lane, bits, from_bits, less, real, select, splat, store,
-    to_real, vbits, vmax, vmin, vreal, vsqrt,
+    to_real, truncate, vbits, vmask, vmax, vmin, vreal, vsqrt,
 )
 from kernels.rows cimport pixel_at, put, store_rows
 from kernels.tiles cimport Tile, ceil_divide
@@ -62,10 +62,11 @@ cdef inline vreal root_of(vbits code) noexcept nogil:
     return from_bits((code << 12) + <int>LEAST_ROOT)
 
 
-cdef inline void add_pixels(
+cdef inline vreal add_pixels(
     Window* window, const Mixing* mixing, int channels, int64_t i, const vreal* z, vreal weight,
-    vreal texture, real* evidence
+    vreal texture
 ) noexcept nogil:
+    """Returns |z|² over the number of channels."""
     cdef vreal squares = z[0] * z[0] if channels == 1 else mixed_square(mixing.pixels, z, channels)
     cdef int c
     add_term(window, COUNT, i, weight)
@@ -73,14 +74,12 @@ cdef inline void add_pixels(
     add_term(window, TEXTURE, i, texture)
     for c in range(channels):
         add_term(window, SUMS + c, i, z[c])
-    store(evidence + i, octave_code(squares))
+    return squares
 
 
-cdef inline void store_evidence(
-    const PartImages* images, const Window* window, Tile tile, int64_t y, const real* evidence
-) noexcept nogil:
-    if images.evidence != NULL and tile.top <= y < tile.bottom:
-        store_rows(images.evidence, y, tile.left, tile.width, evidence + tile.left - window.left, 0)
+cdef inline vreal evidence_code(vreal squares, vmask shaded) noexcept nogil:
+    """The octave code, whose lowest bit says that the pixel could be in shadow."""
+    return to_real(truncate(octave_code(squares)) & 254) + select(shaded, splat(1), splat(0))
 
 
 cdef inline void store_parts(

@@ -45,7 +45,14 @@ cdef struct Pair:
     const eqv_image* a
     const eqv_image* b
     const PairModel* model
+    bint a_is_model    # a background, in scaled values: never clipped or shaken
     int64_t top, left  # where the images lie in the frame that the model describes
+
+
+# The light field along one row: for each channel, a cubic in each span.
+cdef struct FieldRow:
+    const real* cubics
+    real step, start
 
 
 # A row of the pair and the rows around it. Pixel i of the kernel's row is at index i.
@@ -55,8 +62,7 @@ cdef struct Stencil:
     int64_t span, to_b
     bint complete
     int64_t first_inner, last_inner  # vectors that start between these see no border
-    real* field
-    real x_step, x_start
+    FieldRow field
 
 
 cdef inline int tap_x(int tap) noexcept nogil:
@@ -85,9 +91,26 @@ cdef inline real* open_pair_rows(
     Neighbours* near, const Pair* pair, int64_t pixels, int reach, Arena* arena
 ) noexcept nogil:
     """Opens rows that start one vector early. Returns room for `stencil_at`."""
+    cdef int k
     open_neighbours(near, pair.a, pair.b, pixels + 2 * LANES, reach, pair.model.origin,
                     pair.model.scale, True, arena)
+    for k in range(2 * reach + 1):
+        near.rows[k].first_is_scaled = pair.a_is_model
     return take_rows(arena, pair.model.channels, 4 * PIECES)
+
+
+cdef inline FieldRow field_row(const PairModel* model, int64_t y, int64_t x, real* cubics) noexcept nogil:
+    cdef double basis[4]
+    cdef int row = spline_basis((y + 0.5) * model.spans_down / model.height, model.spans_down, basis)
+    cdef vreal cubic
+    cdef int c, i, k
+    for c in range(model.channels):
+        for i in range(4 * PIECES // LANES if model.channel[c].has_field else 0):
+            cubic = splat(0)
+            for k in range(4):
+                cubic += load(<const real*>model.channel[c].field[row + k] + i * LANES) * <real>basis[k]
+            store(cubics + c * 4 * PIECES + i * LANES, cubic)
+    return FieldRow(cubics, <double>model.spans_across / model.width, x + 0.5)
 
 
 cdef inline Stencil stencil_at(
@@ -95,9 +118,7 @@ cdef inline Stencil stencil_at(
 ) noexcept nogil:
     cdef const PairModel* model = pair.model
     cdef Stencil stencil
-    cdef double basis[4]
-    cdef vreal cubic
-    cdef int k, row, c, i
+    cdef int k, row
     stencil.span = near.rows[0].span
     stencil.to_b = model.channels * stencil.span
     stencil.complete = near.reach <= y < pair.a.height - near.reach
@@ -107,16 +128,7 @@ cdef inline Stencil stencil_at(
         stencil.weights[k] = near.rows[row].weights + LANES
         stencil.complete &= near.complete[row]
     stencil.first_inner, stencil.last_inner = 2 - x, pair.a.width - 2 - LANES - x
-    stencil.field = field
-    stencil.x_step = <double>model.spans_across / model.width
-    stencil.x_start = x + pair.left + 0.5
-    row = spline_basis((y + pair.top + 0.5) * model.spans_down / model.height, model.spans_down, basis)
-    for c in range(model.channels):
-        for i in range(4 * PIECES // LANES if model.channel[c].has_field else 0):
-            cubic = splat(0)
-            for k in range(4):
-                cubic += load(<const real*>model.channel[c].field[row + k] + i * LANES) * <real>basis[k]
-            store(field + c * 4 * PIECES + i * LANES, cubic)
+    stencil.field = field_row(model, y + pair.top, x + pair.left, field)
     return stencil
 
 
@@ -151,28 +163,35 @@ cdef struct Residual:
     vreal a, b, level, value, variance
 
 
-cdef inline Residual residual_at(
-    const Stencil* stencil, const PairModel* model, int c, int64_t i, bint shakes, bint careful
+cdef inline Residual unlit_residual(
+    const PairModel* model, const FieldRow* row, int c, int64_t i, vreal a, vreal b
 ) noexcept nogil:
     cdef const ChannelModel* channel = &model.channel[c]
     cdef Residual r
     cdef vreal x, field
     cdef vbits span
     cdef int k
-    r.a = load(stencil.a[2] + c * stencil.span + i)
-    r.b = load(stencil.a[2] + c * stencil.span + i + stencil.to_b)
-    r.level = 0.5 * (r.a + r.b)
+    r.a, r.b, r.level = a, b, 0.5 * (a + b)
     cdef vbits piece = find_piece(<const real*>channel.knots.starts, r.level)
-    r.value = r.b - r.a - on_line(&channel.tone, piece, r.level)
+    r.value = b - a - on_line(&channel.tone, piece, r.level)
     r.variance = vmax(on_line(&channel.variance, piece, r.level), splat(channel.least_variance))
     if channel.has_field:
-        x = (to_real(lane_numbers()) + <real>(stencil.x_start + i)) * stencil.x_step
+        x = (to_real(lane_numbers()) + <real>(row.start + i)) * row.step
         span = truncate(vmin(vmax(x, splat(0)), splat(model.spans_across - 1)))
         x -= to_real(span)
-        field = lookup(stencil.field + (4 * c + 3) * PIECES, span)
+        field = lookup(row.cubics + (4 * c + 3) * PIECES, span)
         for k in range(2, -1, -1):
-            field = field * x + lookup(stencil.field + (4 * c + k) * PIECES, span)
+            field = field * x + lookup(row.cubics + (4 * c + k) * PIECES, span)
         r.value -= field * (r.level * <real>channel.response[1] + <real>channel.response[0])
+    return r
+
+
+cdef inline Residual residual_at(
+    const Stencil* stencil, const PairModel* model, int c, int64_t i, bint shakes, bint careful
+) noexcept nogil:
+    cdef const real* a = stencil.a[2] + c * stencil.span + i
+    cdef Residual r = unlit_residual(model, &stencil.field, c, i, load(a), load(a + stencil.to_b))
+    cdef int k
     if shakes:
         for k in range(TAPS):
             r.value -= tap_at(stencil, c, i, k, r.level, careful) * <real>model.shake[k]

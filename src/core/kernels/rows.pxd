@@ -23,6 +23,7 @@ cdef struct Loader:
     int64_t channels      # of each image
     int64_t span          # pixels in a row, and the distance between rows of `values`
     double origin, scale  # a value is (pixel - origin) * scale
+    bint first_is_scaled  # the first image holds such values already
     Missing missing
     bint wants_weights    # otherwise they are filled only in rows with a missing pixel
     real* values          # a row for each channel of each image; 0 outside the image
@@ -57,7 +58,7 @@ cdef inline Loader open_loader(
     loader.origin = 0
     loader.scale = 1
     loader.missing = DROP_PIXEL
-    loader.wants_weights = False
+    loader.wants_weights = loader.first_is_scaled = False
     loader.values = take_rows(arena, loader.image_count * loader.channels, loader.span)
     loader.weights = take_rows(arena, 1, loader.span)
     loader.interleaved = take_rows(arena, max(loader.channels, 4), loader.span)

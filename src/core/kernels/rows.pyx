@@ -112,18 +112,19 @@ cdef bint read_pixels(
     cdef int64_t step = image.pixel_stride // <int64_t>sizeof(pixel)
     cdef int64_t channel_step = image.channel_stride // <int64_t>sizeof(pixel)
     cdef int64_t channels = loader.channels, span = loader.span, c
-    cdef bint finite = True
+    cdef bint finite = True, scaled = loader.first_is_scaled and image == loader.images[0]
+    cdef double origin = 0 if scaled else loader.origin, scale = 1 if scaled else loader.scale
     if (channels == 1 or channel_step == 1) and max(channels, 2) <= step <= max(channels, 4):
-        finite = convert(source, 1, (count - 1) * step + channels, loader.origin, loader.scale,
+        finite = convert(source, 1, (count - 1) * step + channels, origin, scale,
                          loader.interleaved)
         split_channels(loader.interleaved, step, channels, count, rows, span)
     elif step == 1:
         for c in range(channels):
-            finite &= convert(source + c * channel_step, 1, count, loader.origin, loader.scale,
+            finite &= convert(source + c * channel_step, 1, count, origin, scale,
                               rows + c * span)
     else:
         for c in range(channels):
-            finite &= convert(source + c * channel_step, step, count, loader.origin, loader.scale,
+            finite &= convert(source + c * channel_step, step, count, origin, scale,
                               rows + c * span)
     return finite
 

@@ -23,7 +23,7 @@ from kernels.tiles cimport Tile, round_up
 
 cdef enum:
     USUAL_WINDOW = 7
-    HELD_PLANES = 5  # the most whose state fits in registers
+    HELD_PLANES = 6  # the most whose state fits in registers
 
 
 # How columns are summed across. Give `open_window` a constant, so that the others compile away.

@@ -78,16 +78,16 @@ cdef eqv_status detect(
 ) noexcept nogil:
     cdef PairModel* model = &calibration.model
     cdef bint reused = options.calibration != NULL
-    cdef PairFit fit = PairFit(model, reused, options.noise, 0, 1, &calibration.summary)
+    cdef PairFit fit = PairFit(model, reused, False, options.noise, 0, 1, &calibration.summary)
     cdef eqv_status status = EQV_OK if options.is_tile else fit_pair(context, a, b, &fit)
     if status:
         return status
 
     cdef PairPartsJob job = PairPartsJob(
-        Pair(a, b, model, options.tile_y if options.is_tile else 0, options.tile_x if options.is_tile else 0),
+        Pair(a, b, model, False, options.tile_y if options.is_tile else 0, options.tile_x if options.is_tile else 0),
         part_images(change), window_tiling(a.height, a.width, model.window, 400))
     status = parallel_for(context, pair_parts_f32, &job, job.tiling.count, 1.5 * values_in(a))
-    cdef LawSource source = LawSource(model.window, a.channels, fit.mean_excess, fit.misfit)
+    cdef LawSource source = LawSource(model.window, a.channels, fit.mean_excess, fit.misfit, 2)
     if not (status or reused):
         status = fit_laws(context, change, &source, &calibration.laws)
     if status:
@@ -123,7 +123,7 @@ cdef public eqv_status eqv_detect_change(
     else:
         memcpy(fitted.tag, b"eqvcalib", 8)
         fitted.format, fitted.model.window = FORMAT, chosen.window
-    change.window = fitted.model.window
+    change.window, change.light_is_unsettled = fitted.model.window, False
     cdef eqv_status status = detect(context, a, b, &chosen, change, fitted)
     if status or calibration == NULL:
         free(fitted)

@@ -6,9 +6,9 @@ from runtime cimport Arena
 cdef struct Levels:
     double origin, scale  # (value - origin) * scale is about 0 to 1, and rounds nothing
     double least, greatest  # NaN if few values lie between them
-    double step           # of rounding, scaled; tiny where there is none
-    double floor, ceiling  # the extremes as they are, if values pile up there; else infinite
-    double rounding       # the step as it is, if values are rounded; else 0
+    double step           # the least gap between neighbours: tiny where nothing is rounded
+    double floor, ceiling  # the extremes, if values pile up there; else infinite
+    double rounding       # the step, if values are rounded; else 0
 
 
 # Takes one image or two. Without memory or measured pixels, it gives the identity and no limits.

@@ -90,7 +90,7 @@ cdef public void survey_levels "eqv_survey_levels"(
         levels.scale = min(levels.scale, 2.0 ** 126)
     levels.origin = bottom
     # A drawing of few flat tones has wide gaps, but no rounding.
-    levels.step = min(sample.step, spread / 16) * levels.scale
+    levels.step = min(sample.step, spread / 16)
     if is_rounded(&sample):
         levels.rounding = sample.step
     if low < high and piles_up(&sample, low, sample.step):

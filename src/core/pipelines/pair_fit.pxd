@@ -5,6 +5,7 @@ from kernels.residuals cimport PairModel
 cdef struct PairFit:
     PairModel* model      # arrives with its window, and with its noise if `keeps_noise`
     bint keeps_noise
+    bint a_is_model       # the model then arrives with its scaling, and gets no shake or mixing
     const eqv_noise* noise  # or NULL
     # Results:
     double misfit         # of the lighting: a typical mean's variance over its own window's

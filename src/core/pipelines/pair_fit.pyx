@@ -288,7 +288,7 @@ cdef eqv_status fit_light_and_shake(Work* work) noexcept nogil:
         refine_lighting(work.lights + c, True)
     for iteration in range(3):
         shaken = False
-        if iteration == 0 or (work.model.shakes and iteration == 1):
+        if iteration <= work.model.shakes and not work.fit.a_is_model:
             status = measure_products(work, True)
             if status:
                 return status
@@ -344,24 +344,28 @@ cdef eqv_status fit_all(Work* work) noexcept nogil:
         return status
     if work.fit.noise != NULL:
         adopt_noise(work, work.fit.noise, work.fit.noise)
-    elif not work.fit.keeps_noise and related:
+    elif not work.fit.keeps_noise and (related or work.fit.a_is_model):
         for c in range(model.channels):
             fit_noise(work, c)
     elif not work.fit.keeps_noise:
         status = adopt_single_frame_noise(work)
-    if not (status or work.fit.keeps_noise):
+    if not (status or work.fit.keeps_noise or work.fit.a_is_model):
         status = fit_mixing(work, related)
     summarise(work, related)
     return status
 
 
 cdef double start_model(
-    const eqv_image* a, const eqv_image* b, bint keeps_noise, Arena* arena, PairModel* model
+    const eqv_image* a, const eqv_image* b, const PairFit* fit, Arena* arena
 ) noexcept nogil:
     """No lighting and no shake. Returns the level of no light."""
     cdef Levels levels
     cdef int c
-    survey_levels(a, b, arena, &levels)
+    cdef PairModel* model = fit.model
+    if fit.a_is_model:
+        survey_levels(b, NULL, arena, &levels)
+    else:
+        survey_levels(a, b, arena, &levels)
     model.height, model.width, model.channels = a.height, a.width, a.channels
     cdef double span = max(SPAN_PIXELS, 4 * model.window, max(a.height, a.width) / <double>MOST_SPANS)
     model.spans_down, model.spans_across = max(<int>(a.height / span + 0.5), 1), max(<int>(a.width / span + 0.5), 1)
@@ -369,9 +373,10 @@ cdef double start_model(
     for c in range(model.channels):
         model.channel[c].has_field = False
         memset(&model.channel[c].tone, 0, sizeof(Lines))
-    if not keeps_noise:
+    if not (fit.keeps_noise or fit.a_is_model):
         model.origin, model.scale = levels.origin, levels.scale
-        model.rounding_variance = max(levels.step ** 2 / 6, 1e-11)  # or float32's, in the kernels
+    if not fit.keeps_noise:  # the rounding of the frames, or of float32 in the kernels
+        model.rounding_variance = max((levels.step * model.scale) ** 2 / (12 if fit.a_is_model else 6), 1e-11)
     model.low = (levels.least - model.origin) * model.scale
     model.high = (levels.greatest - model.origin) * model.scale
     return (min(levels.origin, 0) - model.origin) * model.scale
@@ -388,13 +393,14 @@ cdef public eqv_status fit_pair "eqv_fit_pair"(
     work.context, work.fit, work.model = context, fit, fit.model
     work.trusts_noise, fit.mean_excess, fit.misfit = False, 1, 0
     fit.summary.shift_x = fit.summary.shift_y = 0
-    work.zero = start_model(a, b, fit.keeps_noise, &arena, fit.model)
+    work.zero = start_model(a, b, fit, &arena)
 
     # Whole rows of pixels are read, so few rows of many cells cost least.
-    grid.rows = spread_cells(a.height, window, max(32, CELLS * window // max(a.width, 1)))
-    grid.columns = spread_cells(a.width, window, max(CELLS // grid.rows.count, 32))
+    cdef int64_t cells = min(max(a.height * a.width // 100, 1024), CELLS // (4 if fit.a_is_model else 1))
+    grid.rows = spread_cells(a.height, window, max(<int64_t>(sqrt(cells) / 2), cells * window // a.width))
+    grid.columns = spread_cells(a.width, window, max(cells // grid.rows.count, 32))
     work.count = cell_count(grid)
-    work.job.pair = Pair(a, b, fit.model, 0, 0)
+    work.job.pair = Pair(a, b, fit.model, fit.a_is_model, 0, 0)
     work.job.cells = <Cell*>take(&arena, a.channels * work.count, sizeof(Cell))
     work.job.extremes = <float*>take(&arena, 2 * grid.rows.count, sizeof(float))
     work.weights = <float*>take(&arena, work.count, sizeof(float))

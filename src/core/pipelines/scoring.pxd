@@ -9,6 +9,7 @@ cdef struct LawSource:
     int64_t window, channels
     double mean_excess
     double misfit
+    double coherence  # how much more texture may add to the root of the mean than to the scatter's
 
 
 # `change` holds the parts.

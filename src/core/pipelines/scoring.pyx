@@ -41,6 +41,7 @@ cdef enum Flag:
 cdef struct Sample:
     Grid grid
     int64_t count, measured
+    double coherence
     double independence  # the share of the windows that count as separate
     uint16_t* codes[<int>PARTS]
     uint8_t* textures
@@ -103,11 +104,11 @@ cdef double histogram_quantile(
     return root_at(bin[0] << dropped_bits) * (1 - along) + root_at(bin[0] + 1 << dropped_bits) * along
 
 
-cdef double largest_unit(const Laws* laws, int part, int octave) noexcept nogil:
+cdef double largest_unit(const Laws* laws, int part, int octave, double coherence) noexcept nogil:
     """The most that texture can add to a root: the scatter's share of it, and then the mean's."""
     if part == SCATTER:
         return sqrt(2 + TUNE("A0", 0.06) * pow(2, octave - 0.5))
-    return TUNE("A1", 2) / min(line_at(&laws.part[<int>SCATTER].units, octave, octave + 0.5), 1)
+    return coherence / min(line_at(&laws.part[<int>SCATTER].units, octave, octave + 0.5), 1)
 
 
 cdef void fit_units(const Sample* sample, int part, double typical, double share, Laws* laws) noexcept nogil:
@@ -128,7 +129,7 @@ cdef void fit_units(const Sample* sample, int part, double typical, double share
             counts[octave] += sample.histograms[octave * bins + i]
         roots[octave] = histogram_quantile(
             sample.histograms + octave * bins, COARSE, counts[octave] * share, &bin, &below) / typical
-        roots[octave] = min(max(roots[octave], 0.7), largest_unit(laws, part, octave))
+        roots[octave] = min(max(roots[octave], 0.7), largest_unit(laws, part, octave, sample.coherence))
         if counts[octave] > counts[fullest]:
             fullest = octave
     if counts[fullest] == 0:
@@ -374,7 +375,7 @@ cdef public eqv_status fit_laws "eqv_fit_laws"(
     cdef int64_t height = change.statistic.height, width = change.statistic.width
     grid.rows = spread_cells(height, source.window, max(<int64_t>sqrt(0.7 * SAMPLES * height / width), 1))
     grid.columns = spread_cells(width, source.window, max(SAMPLES // grid.rows.count, 1))
-    sample.count = cell_count(grid)
+    sample.count, sample.coherence = cell_count(grid), source.coherence
     sample.independence = (min(1.3 * grid.rows.step / source.window, 1)
                            * min(1.3 * grid.columns.step / source.window, 1))
     sample.codes[<int>SCATTER] = <uint16_t*>take(&arena, sample.count, 2)

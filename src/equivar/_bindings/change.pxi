@@ -52,17 +52,17 @@ def detect_change(
     with nogil:
         status = capi.eqv_detect_change(&context, &first, &second, &options, &change, &fitted.calibration)
     check(status, &context)
-    return fitted, change.window
+    return fitted, (change.window, change.light_is_unsettled)
 
 
-def foreground(maps, int64_t window, out):
+def foreground(maps, settings, out):
     cdef eqv_context context = capi.DEFAULT_CONTEXT
     cdef capi.eqv_change change
     cdef eqv_image objects
     cdef capi.eqv_region* regions = NULL
     cdef int64_t count = 0
     change_view(maps, &change)
-    change.window = window
+    change.window, change.light_is_unsettled = settings
     output_view(out, &objects)
     with nogil:
         status = capi.eqv_foreground(&context, &change, &objects, &regions, &count)

@@ -1,0 +1,72 @@
+# A pixel's background is a main mode and two spare ones. Planes of float32 hold them.
+#
+# Residuals are in opponent colour: brightness, then C - 1 differences of colour with the effect
+# of brightness on them taken out. A mode has one variance for brightness and one for colour.
+from libc.stdint cimport int64_t, uint8_t
+
+from capi cimport EQV_MAX_CHANNELS, eqv_image
+from runtime cimport Kernel
+from kernels.parts cimport Mixing, PartImages
+from kernels.residuals cimport PairModel
+from kernels.tiles cimport Tiling
+
+cdef enum:
+    SPARE_MODES = 2
+    Z_STEPS = 8      # codes of z in one standard deviation, about 128
+    CLOCK = 1 << 22  # frame numbers wrap round, to stay whole in float32
+
+# Each is followed by a plane for each channel: the mean, or a spare mode's offset from it.
+cdef enum MainPlane:
+    COUNT, BRIGHTNESS_VARIANCE, COLOUR_VARIANCE
+    LIGHT_MOMENT  # Σ (light - its mean) · brightness residual: how a pixel answers to the light
+    MAIN_PLANES
+
+cdef enum SparePlane:
+    LAST_SEEN = 3
+    VISITS = 4
+    SPARE_PLANES = 5
+
+
+cdef struct Planes:
+    float* values
+    int64_t height, stride, channels
+
+
+cdef inline int64_t plane_size(const Planes* planes) noexcept nogil:
+    return planes.height * planes.stride + 272  # planes then fall in different cache sets
+
+
+cdef inline int64_t plane_count(int64_t channels) noexcept nogil:
+    return MAIN_PLANES + channels + SPARE_MODES * (SPARE_PLANES + channels)
+
+
+# Writes each pixel's standardised residual, against the best of its background modes.
+cdef struct ModeJob:
+    const eqv_image* frame
+    const eqv_image* evidence  # or NULL
+    const PairModel* light     # from the main modes to this frame
+    Planes planes
+    uint8_t* codes  # planes like the modes': z for each channel, then how restless the pixel is
+    bint learns
+    float units[EQV_MAX_CHANNELS]  # make the channels' noise equal
+    float zero             # the level of no light
+    float decay, total     # of counts; and the count of a mode that every frame matched
+    float history, clock
+    float light_step       # this frame's log gain, less its running mean
+    float light_leverage   # that, over the running sum of its squares
+    float misfit           # variance that the lighting leaves, in units of the noise's
+    float tune[16]
+    Tiling tiling
+
+
+cdef struct ModePartsJob:
+    eqv_image codes
+    PartImages images
+    Mixing mixing
+    int64_t window
+    Tiling tiling
+
+
+cdef extern from "runtime.h":
+    Kernel modes_f32 "DISPATCH(modes_f32)"
+    Kernel mode_parts_f32 "DISPATCH(mode_parts_f32)"

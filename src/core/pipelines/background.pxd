@@ -1,0 +1,38 @@
+from libc.stdint cimport int64_t
+
+from capi cimport EQV_FLOAT32, EQV_MAX_CHANNELS, eqv_background_options, eqv_image, eqv_packed
+from runtime cimport Arena
+from kernels.modes cimport MAIN_PLANES, Planes, plane_size
+
+
+# Stored as it lies in memory, followed by the planes. Any change to either is a new FORMAT.
+cdef struct Memory:
+    char tag[8]
+    int64_t format
+    eqv_background_options options
+    int64_t height, width, channels
+    int64_t frames
+    int64_t strange_frames            # in a row, that had nothing to do with the model
+    double origin, scale              # of pixel values
+    double total                      # the frames so far, each faded by its age
+    double light_mean, light_squares  # of the frames' log gains, likewise faded
+    double sigmas[EQV_MAX_CHANNELS]   # the running noise of each channel
+
+
+cdef struct Background:
+    Memory memory
+    Planes planes
+    Arena arena  # holds the planes
+
+
+# Gives the model planes of zeros for its shape. False if there is no memory.
+cdef extern bint allocate_planes "eqv_allocate_planes"(Background* model) noexcept nogil
+
+
+cdef inline eqv_image mean_image(const Background* model) noexcept nogil:
+    cdef eqv_image image = eqv_packed(
+        model.planes.values + MAIN_PLANES * plane_size(&model.planes), EQV_FLOAT32,
+        model.memory.height, model.memory.width, model.memory.channels)
+    image.row_stride, image.pixel_stride = 4 * model.planes.stride, 4
+    image.channel_stride = 4 * plane_size(&model.planes)
+    return image
