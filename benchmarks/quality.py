@@ -222,7 +222,7 @@ def trained(frames: list[NDArray]) -> ev.BackgroundModel:
 def labelled_video(name: str) -> tuple[list[NDArray], ...]:
     empty, frames, truths = (read(f"change/{name}/{part}/*") for part in ("bg", "input", "gt"))
     size = frames[0].shape[1::-1]
-    truths = [cv2.resize(grey(t), size, interpolation=cv2.INTER_NEAREST) for t in truths]
+    truths = [cv2.resize(grey(t), size, interpolation=cv2.INTER_NEAREST_EXACT) for t in truths]
     return empty, frames, truths if "cdnet" in name else [255 * (t > 127) for t in truths]
 
 

@@ -218,6 +218,7 @@ cdef extern from "equivar.h" nogil:
         int per_frame
         int64_t window
         double history
+        int drop_shadows
     const eqv_background_options BACKGROUND_DEFAULTS \
         "((eqv_background_options)EQV_BACKGROUND_OPTIONS_INIT)"
 

@@ -303,9 +303,10 @@ typedef struct eqv_background_options {
     double false_alarm_rate;
     int per_frame;
     int64_t window;
-    double history; /* frames over which the past fades by a factor of e */
+    double history;   /* frames over which the past fades by a factor of e */
+    int drop_shadows; /* from the foreground of colour frames */
 } eqv_background_options;
-#define EQV_BACKGROUND_OPTIONS_INIT {sizeof(eqv_background_options), 1e-3, 0, 7, 500}
+#define EQV_BACKGROUND_OPTIONS_INIT {sizeof(eqv_background_options), 1e-3, 0, 7, 500, 1}
 
 typedef struct eqv_background_summary {
     eqv_background_options options;

@@ -20,7 +20,8 @@ class BackgroundModel:
 
     `false_alarm_rate`, `per_frame` and `window` are those of `detect_change`. The past fades by a
     factor of e in `history` frames, and an object that stops joins the background after about
-    0.4 of that, or of the frames so far if they are fewer.
+    0.4 of that, or of the frames so far if they are fewer. In colour, `drop_shadows` leaves out of
+    the foreground what is up to half as dark as the background, and of its colour.
 
     >>> frames = np.random.default_rng(0).normal(100, 2, (20, 60, 80))
     >>> frames[-1, 20:40, 30:45] += 30
@@ -36,11 +37,12 @@ class BackgroundModel:
         per_frame: bool = False,
         window: int = 7,
         history: float = 500,
+        drop_shadows: bool = True,
         channel_axis: int | None = None,
     ) -> None:
         if channel_axis is not None and channel_axis not in range(-3, 3):
             raise ValueError(f"channel_axis must be None or from -3 to 2, not {channel_axis!r}")
-        model = _equivar.Background.create(false_alarm_rate, per_frame, window, history)
+        model = _equivar.Background.create(false_alarm_rate, per_frame, window, history, drop_shadows)
         self._adopt(model, channel_axis)
 
     def _adopt(self, model: _equivar.Background, channel_axis: int | None) -> None:

@@ -4,7 +4,7 @@ from libc.stdint cimport int64_t
 from capi cimport EQV_MAX_CHANNELS, EQV_NO_MEMORY, EQV_OK
 from runtime cimport Arena
 from runtime.simd cimport LANES, less, load, real, select, splat, vmask, vreal
-from kernels.modes cimport Z_STEPS, ModePartsJob
+from kernels.modes cimport Z_STEPS, ModePartsJob, decode_z
 from kernels.parts cimport SUMS, add_pixels, store_parts
 from kernels.rows cimport (
     KEEP_VALUES, Loader, Lookahead, fetch, load_rows, look_ahead, open_loader, take_rows,
@@ -43,8 +43,7 @@ cdef inline int find_parts(
             restlessness = load(codes + channels * window.span + i * LANES) * <real>(1.0 / Z_STEPS)
             seen = less(splat(0), restlessness)
             for c in range(channels):
-                z[c] = select(seen, load(codes + c * window.span + i * LANES) * <real>(1.0 / Z_STEPS)
-                              - <real>(128.0 / Z_STEPS), splat(0))
+                z[c] = select(seen, decode_z(load(codes + c * window.span + i * LANES)), splat(0))
             add_pixels(&window, &job.mixing, channels, i * LANES, z, select(seen, splat(1), splat(0)),
                        restlessness * restlessness)
         if finish_row(&window, y):

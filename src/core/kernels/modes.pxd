@@ -6,8 +6,9 @@ from libc.stdint cimport int64_t, uint8_t
 
 from capi cimport EQV_MAX_CHANNELS, eqv_image
 from runtime cimport Kernel
+from runtime.simd cimport real, vreal
 from kernels.parts cimport Mixing, PartImages
-from kernels.residuals cimport PairModel
+from kernels.residuals cimport PairModel, bounded
 from kernels.tiles cimport Tiling
 
 cdef enum:
@@ -18,13 +19,22 @@ cdef enum:
 # Each is followed by a plane for each channel: the mean, or a spare mode's offset from it.
 cdef enum MainPlane:
     COUNT, BRIGHTNESS_VARIANCE, COLOUR_VARIANCE
-    LIGHT_MOMENT  # Σ (light - its mean) · brightness residual: how a pixel answers to the light
     MAIN_PLANES
 
 cdef enum SparePlane:
     LAST_SEEN = 3
     VISITS = 4
     SPARE_PLANES = 5
+
+
+cdef inline vreal encode_z(vreal z) noexcept nogil:
+    """Fine steps out to 8, and coarse ones from there to 72."""
+    cdef vreal near = bounded(z, 8)
+    return bounded(z, 71) + near * <real>(Z_STEPS - 1) + 128.5
+
+
+cdef inline vreal decode_z(vreal code) noexcept nogil:
+    return code - 128 - bounded(code - 128, 8 * Z_STEPS) * <real>(1 - 1.0 / Z_STEPS)
 
 
 cdef struct Planes:
@@ -52,9 +62,8 @@ cdef struct ModeJob:
     float zero             # the level of no light
     float decay, total     # of counts; and the count of a mode that every frame matched
     float history, clock
-    float light_step       # this frame's log gain, less its running mean
-    float light_leverage   # that, over the running sum of its squares
-    float misfit           # variance that the lighting leaves, in units of the noise's
+    bint finds_shadows
+    float misfit           # the variance of the gain that the fitted lighting leaves
     float tune[16]
     Tiling tiling
 

@@ -12,8 +12,8 @@ from runtime.simd cimport (
 from kernels.curves cimport PIECES
 from kernels.elementary cimport vexp, vlog
 from kernels.modes cimport (
-    BRIGHTNESS_VARIANCE, CLOCK, COLOUR_VARIANCE, COUNT, LAST_SEEN, LIGHT_MOMENT, MAIN_PLANES,
-    SPARE_MODES, SPARE_PLANES, VISITS, Z_STEPS, ModeJob, plane_size,
+    BRIGHTNESS_VARIANCE, CLOCK, COLOUR_VARIANCE, COUNT, LAST_SEEN, MAIN_PLANES,
+    SPARE_MODES, SPARE_PLANES, VISITS, Z_STEPS, ModeJob, encode_z, plane_size,
 )
 from kernels.parts cimport evidence_code
 from kernels.residuals cimport FieldRow, Residual, bounded, clipping_explains, field_row, unlit_residual
@@ -78,10 +78,9 @@ cdef inline void read_pixel(
 
 
 cdef inline void fit_mode(
-    const ModeJob* job, const Pixel* pixel, const vreal* residuals, vreal expected, int channels,
-    Fit* fit
+    const ModeJob* job, const Pixel* pixel, const vreal* residuals, int channels, Fit* fit
 ) noexcept nogil:
-    """Given the mode's count and variances. `expected` is the brightness that the light adds."""
+    """Given the mode's count and variances."""
     cdef vreal units[2]
     cdef vreal variance
     cdef int c, k
@@ -90,11 +89,10 @@ cdef inline void fit_mode(
     to_opponent(fit.errors, channels)
     for c in range(1, channels):
         fit.errors[c] -= fit.errors[0] * pixel.tints[c]
-    fit.errors[0] -= expected
     for k in range(min(channels, 2)):
         # Brighter light may have brought more noise than was learnt; a changed frame has not.
         variance = vmax(fit.variances[k], vmin(pixel.noise * <real>job.tune[0], fit.variances[k] * 4))
-        variance += pixel.noise * <real>(job.misfit * (job.tune[1] if k else 1) + 0.01)
+        variance += pixel.noise * <real>0.01 + pixel.brightness * pixel.brightness * <real>(job.misfit * (job.tune[1] if k else 1))
         units[k] = 1 / vsqrt(variance)
         if k == 0:
             fit.spread = variance
@@ -150,7 +148,6 @@ cdef void promote(const ModeJob* job, real* main, int64_t size, int channels, in
     cdef int k, c
     for k in range(COLOUR_VARIANCE + 1):
         exchange(main + k * size, mode + k * size, where)
-    store(main + LIGHT_MOMENT * size, select(where, splat(0), load(main + LIGHT_MOMENT * size)))
     store(mode + VISITS * size, select(where, splat(job.total), load(mode + VISITS * size)))
     for c in range(channels):
         offset = select(where, load(mode + (SPARE_PLANES + c) * size), splat(0))
@@ -183,7 +180,7 @@ cdef inline void try_spare_modes(
         fit.variances[1] = load(mode + COLOUR_VARIANCE * size)
         for c in range(channels):
             residuals[c] = pixel.residuals[c] - load(mode + (SPARE_PLANES + c) * size)
-        fit_mode(job, pixel, residuals, splat(0), channels, &fit)
+        fit_mode(job, pixel, residuals, channels, &fit)
         matched = open_lanes & less(splat(0), fit.count) & less(fit.squares, gate(job, channels))
         better = matched & less(fit.squares, verdict.squares) & (
             less(splat(max(job.tune[5] * job.total, 2.5)), fit.count)
@@ -237,7 +234,7 @@ cdef inline void promote_commoner(const ModeJob* job, real* main, int64_t size, 
 
 
 cdef inline void learn_main(
-    const ModeJob* job, const Pixel* pixel, Fit* fit, vreal expected, vmask matched, vmask strays,
+    const ModeJob* job, const Pixel* pixel, Fit* fit, vmask matched, vmask strays,
     int channels, real* main, int64_t size
 ) noexcept nogil:
     cdef vmask counted = matched & pixel.measured
@@ -246,8 +243,6 @@ cdef inline void learn_main(
     cdef int c
     learn_variances(job, fit, pixel, matched, strays, channels, main, size)
     store(main + COUNT * size, select(less(splat(0), count), vmax(count, splat(1e-3)), count))
-    store(main + LIGHT_MOMENT * size, load(main + LIGHT_MOMENT * size) * <real>job.decay + select(
-        matched, fit.errors[0] + expected, expected) * <real>job.light_step)
     for c in range(channels):
         replace(main + (MAIN_PLANES + c) * size, pixel.means[c] + rate * pixel.residuals[c], pixel.measured)
 
@@ -259,7 +254,7 @@ cdef inline vmask could_be_shadow(const ModeJob* job, const Pixel* pixel, const 
     for c in range(1, channels):
         colour += fit.errors[c] * fit.errors[c]
     return (less(splat(0), darkening) & less(darkening, pixel.brightness * <real>job.tune[9])
-            & less(colour, 4 * fit.variances[1] + darkening * darkening * <real>job.tune[10] if channels > 1 else splat(0)))
+            & less(colour, 4 * fit.variances[1] + darkening * darkening * <real>job.tune[10] if channels > 1 and job.finds_shadows else splat(0)))
 
 
 cdef inline void test_vector(
@@ -275,8 +270,7 @@ cdef inline void test_vector(
     for c in range(min(channels, 2)):  # the frame's noise stands in until a pixel has its own
         fit.variances[c] = load(main + (BRIGHTNESS_VARIANCE + c) * size)
         fit.variances[c] = select(less(splat(0), fit.variances[c]), fit.variances[c], pixel.noise)
-    cdef vreal expected = load(main + LIGHT_MOMENT * size) * <real>job.light_leverage
-    fit_mode(job, &pixel, pixel.residuals, expected, channels, &fit)
+    fit_mode(job, &pixel, pixel.residuals, channels, &fit)
 
     cdef vmask matched = less(fit.squares, gate(job, channels)) | ~pixel.seen
     verdict.squares, verdict.spread, verdict.strays = fit.squares, fit.spread, ~matched
@@ -285,13 +279,13 @@ cdef inline void test_vector(
     if any_lane(~matched):
         try_spare_modes(job, &pixel, main, size, channels, ~matched, &verdict)
     if job.learns:
-        learn_main(job, &pixel, &fit, expected, matched, verdict.strays, channels, main, size)
+        learn_main(job, &pixel, &fit, matched, verdict.strays, channels, main, size)
         if any_lane(~matched):
             promote_commoner(job, main, size, channels)
 
     for c in range(channels):
         store_uint8(codes + c * size, select(
-            pixel.seen, bounded(verdict.z[c] * <real>Z_STEPS, 127) + 128.5, splat(128)))
+            pixel.seen, encode_z(verdict.z[c]), splat(128)))
     store_uint8(codes + channels * size, select(
         pixel.seen, vmin(vsqrt(verdict.spread / pixel.noise) * <real>Z_STEPS + 1, splat(255)), splat(0)))
     store(evidence + i, select(pixel.seen, evidence_code(

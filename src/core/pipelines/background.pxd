@@ -15,7 +15,6 @@ cdef struct Memory:
     int64_t strange_frames            # in a row, that had nothing to do with the model
     double origin, scale              # of pixel values
     double total                      # the frames so far, each faded by its age
-    double light_mean, light_squares  # of the frames' log gains, likewise faded
     double sigmas[EQV_MAX_CHANNELS]   # the running noise of each channel
 
 

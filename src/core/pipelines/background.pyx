@@ -58,6 +58,7 @@ cdef public eqv_status eqv_background_create(
     made.memory.options.size, made.memory.options.window = sizeof(chosen), chosen.window
     made.memory.options.false_alarm_rate = chosen.false_alarm_rate
     made.memory.options.per_frame, made.memory.options.history = chosen.per_frame, chosen.history
+    made.memory.options.drop_shadows = chosen.drop_shadows
     model[0] = <eqv_background*>made
     return EQV_OK
 
@@ -113,7 +114,7 @@ cdef bint is_sound(const Memory* memory, size_t size) noexcept nogil:
     if memory.frames and not (
             0 < memory.height and 0 < memory.width and <double>memory.height * memory.width < size
             and 1 <= memory.channels <= EQV_MAX_CHANNELS and memory.scale > 0 and memory.total >= 1
-            and isfinite(memory.origin + memory.scale + memory.light_mean + memory.light_squares)):
+            and isfinite(memory.origin + memory.scale + memory.total)):
         return False
     return size == sizeof(Memory) + plane_bytes(memory)
 

@@ -22,21 +22,57 @@ cdef struct Components:
 
 cdef extern Bitmap* new_bitmap "eqv_new_bitmap"(int64_t height, int64_t width, Arena* arena) noexcept nogil
 
-# A word of bits from up to 64 bytes: set where a byte is at least `least`.
-cdef extern uint64_t pack_bytes "eqv_pack_bytes"(const uint8_t* bytes, int64_t count, uint8_t least) noexcept nogil
-
 # Of the set bits, joined at corners too; or of the clear bits, joined at sides only.
 cdef extern void find_components "eqv_find_components"(
     const Bitmap* bitmap, bint of_set_bits, Arena* arena, Components* components) noexcept nogil
 
 cdef extern void paint_run "eqv_paint_run"(Bitmap* bitmap, const Run* run, bint value) noexcept nogil
 
-# Keeps a bit if all within `reach` steps are set. Beyond the border counts as set.
+# By `reach` steps each way. For `erode`, what lies beyond the border counts as set.
+cdef extern void grow "eqv_grow"(Bitmap* bitmap, int64_t reach, Bitmap* spare) noexcept nogil
 cdef extern void erode "eqv_erode"(Bitmap* bitmap, int64_t reach, Bitmap* spare) noexcept nogil
 
 
 cdef inline uint64_t* row_of(const Bitmap* bitmap, int64_t y) noexcept nogil:
     return bitmap.bits + y * bitmap.stride
+
+
+cdef inline uint64_t gather_flags(const uint64_t* flags) noexcept nogil:
+    """A bit for each of 64 bytes that are 0 or 1: the product gathers eight into its top byte."""
+    cdef uint64_t word = 0
+    cdef int k
+    for k in range(8):
+        word |= (flags[k] * 0x0102040810204080ULL) >> 56 << 8 * k
+    return word
+
+
+cdef inline uint64_t pack_codes(const uint8_t* codes, int64_t count, uint8_t least, uint8_t bits) noexcept nogil:
+    """Of up to 64 codes: set where those of its `bits` that are set make at least `least`."""
+    cdef uint64_t flags[8]
+    cdef int k
+    if count >= 64:
+        for k in range(64):
+            (<uint8_t*>flags)[k] = codes[k] & bits >= least
+    else:
+        for k in range(64):
+            (<uint8_t*>flags)[k] = k < count and codes[k] & bits >= least
+    return gather_flags(flags)
+
+
+cdef inline uint64_t pack_above(const float* values, int64_t count, float limit) noexcept nogil:
+    cdef uint64_t flags[8]
+    cdef int k
+    for k in range(8):
+        flags[k] = 0
+    for k in range(min(count, 64)):
+        (<uint8_t*>flags)[k] = values[k] > limit
+    return gather_flags(flags)
+
+
+cdef inline uint64_t span_bits(const Run* run, int64_t word) noexcept nogil:
+    """The bits of a word that a run covers, given that it covers some."""
+    cdef uint64_t ones = ~(<uint64_t>0)
+    return (ones << max(run.start - 64 * word, 0)) & (ones >> max(64 * (word + 1) - run.stop, 0))
 
 
 cdef inline uint64_t from_left(const uint64_t* word) noexcept nogil:

@@ -1,7 +1,7 @@
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint64_t
 
 from runtime cimport Arena, take, take_zeros
-from pipelines.bitmaps cimport Bitmap, Components, Run, from_left, from_right, row_of
+from pipelines.bitmaps cimport Bitmap, Components, Run, from_left, from_right, row_of, span_bits
 
 cdef extern from * nogil:
     int trailing_zeros "__builtin_ctzll"(uint64_t word)
@@ -15,21 +15,6 @@ cdef public Bitmap* new_bitmap "eqv_new_bitmap"(int64_t height, int64_t width, A
     if not arena.failed:
         bitmap[0] = Bitmap(bits + words + 3, height, width, words, words + 2)
     return bitmap
-
-
-cdef public uint64_t pack_bytes "eqv_pack_bytes"(const uint8_t* bytes, int64_t count, uint8_t least) noexcept nogil:
-    cdef uint64_t flags[8]
-    cdef uint64_t word = 0
-    cdef int k
-    if count < 64:
-        for k in range(count):
-            word |= <uint64_t>(bytes[k] >= least) << k
-        return word
-    for k in range(64):
-        (<uint8_t*>flags)[k] = bytes[k] >= least
-    for k in range(8):  # the product gathers each byte's low bit into the top byte
-        word |= (flags[k] * 0x0102040810204080ULL) >> 56 << 8 * k
-    return word
 
 
 cdef inline uint64_t inside(const Bitmap* bitmap, int64_t word) noexcept nogil:
@@ -93,11 +78,9 @@ cdef public void find_components "eqv_find_components"(
 
 cdef public void paint_run "eqv_paint_run"(Bitmap* bitmap, const Run* run, bint value) noexcept nogil:
     cdef uint64_t* row = row_of(bitmap, run.y)
-    cdef uint64_t covered
     cdef int64_t k
     for k in range(run.start // 64, (run.stop + 63) // 64):
-        covered = (ALL << max(run.start - 64 * k, 0)) & (ALL >> max(64 * (k + 1) - run.stop, 0))
-        row[k] = row[k] | covered if value else row[k] & ~covered
+        row[k] = row[k] | span_bits(run, k) if value else row[k] & ~span_bits(run, k)
 
 
 cdef void invert(Bitmap* bitmap) noexcept nogil:
@@ -108,12 +91,10 @@ cdef void invert(Bitmap* bitmap) noexcept nogil:
         row_of(bitmap, y)[bitmap.words - 1] &= inside(bitmap, bitmap.words - 1)
 
 
-cdef public void erode "eqv_erode"(Bitmap* bitmap, int64_t reach, Bitmap* spare) noexcept nogil:
-    """By growing the clear bits."""
+cdef public void grow "eqv_grow"(Bitmap* bitmap, int64_t reach, Bitmap* spare) noexcept nogil:
     cdef int64_t stride = bitmap.stride, words = bitmap.words, _, y, k
     cdef uint64_t* source
     cdef uint64_t* target
-    invert(bitmap)
     for _ in range(reach):
         for y in range(bitmap.height):
             source, target = row_of(bitmap, y), row_of(spare, y)
@@ -123,4 +104,10 @@ cdef public void erode "eqv_erode"(Bitmap* bitmap, int64_t reach, Bitmap* spare)
             source, target = row_of(spare, y), row_of(bitmap, y)
             for k in range(words):
                 target[k] = source[k] | source[k - stride] | source[k + stride]
+            target[words - 1] &= inside(bitmap, words - 1)
+
+
+cdef public void erode "eqv_erode"(Bitmap* bitmap, int64_t reach, Bitmap* spare) noexcept nogil:
+    invert(bitmap)
+    grow(bitmap, reach, spare)
     invert(bitmap)

@@ -78,7 +78,7 @@ cdef eqv_status detect(
 ) noexcept nogil:
     cdef PairModel* model = &calibration.model
     cdef bint reused = options.calibration != NULL
-    cdef PairFit fit = PairFit(model, reused, False, options.noise, 0, 1, &calibration.summary)
+    cdef PairFit fit = PairFit(model, reused, False, options.noise, 0, 0, 1, &calibration.summary)
     cdef eqv_status status = EQV_OK if options.is_tile else fit_pair(context, a, b, &fit)
     if status:
         return status

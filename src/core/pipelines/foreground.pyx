@@ -3,16 +3,17 @@
 from libc.math cimport log
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.stdlib cimport calloc, free, qsort
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from capi cimport EQV_INVALID, EQV_OK, EQV_UINT8, eqv_change, eqv_context, eqv_image, eqv_region, eqv_status
 from runtime cimport EMPTY_ARENA, Arena, release, take_zeros
 from kernels.parts cimport TEXTURE_STEPS
 from kernels.rows cimport pixel_at
 from pipelines.bitmaps cimport (
-    Bitmap, Components, Run, erode, find_components, majority_of_nine, new_bitmap, pack_bytes,
-    paint_run, row_of,
+    Bitmap, Run, erode, grow, majority_of_nine, new_bitmap, pack_above, pack_codes, paint_run, row_of,
+    span_bits,
 )
+from pipelines.blobs cimport Blob, Blobs, fill_holes, find_blobs, strong_statistic
 from pipelines.change cimport bad_change, bad_change_window
 from pipelines.checks cimport bad_context, bad_image, bad_map, bad_pointer, no_memory, values_in
 
@@ -23,80 +24,65 @@ cdef extern from *:
     double TUNE(const char*, double) nogil
 
 
-cdef struct Blob:
-    int64_t area
-    int64_t strong  # pixels with p below 1e-3
-    int64_t left, top, right, bottom
-    double sum_x, sum_y
-    float peak
-    bint kept
+# The work is done within the box that holds every seed.
+cdef struct Work:
+    eqv_change change
+    int64_t left, top
+    double sure       # a statistic that one unchanged frame in a thousand reaches anywhere
+    int64_t largest   # the area of the largest seed
+    uint8_t least     # evidence that counts
+    Bitmap* mask
+    Bitmap* other
+    Bitmap* spare
+    Arena* arena
 
 
-cdef Blob* measure_blobs(
-    const Components* found, const eqv_image* statistic, Arena* arena
-) noexcept nogil:
-    """Without a statistic, only their geometry."""
-    cdef Blob* blobs = <Blob*>take_zeros(arena, found.count, sizeof(Blob))
-    cdef const float* row
+cdef inline eqv_image cropped(eqv_image image, const Blob* box) noexcept nogil:
+    image.data = pixel_at(&image, box.top, box.left)
+    image.height, image.width = box.bottom - box.top, box.right - box.left
+    return image
+
+
+cdef bint find_seeds(Work* work, const eqv_change* change) noexcept nogil:
+    """Changed areas that are sure by their peak or by their size. Under unsettled light the laws
+    are too wide for either, so every changed area goes on to the test of its outline."""
+    cdef int64_t height = change.changed.height, width = change.changed.width, y, k
+    cdef int64_t margin = change.window + 3
+    cdef Bitmap* changed = new_bitmap(height, width, work.arena)
+    cdef Blobs found
     cdef Blob* blob
+    cdef Blob box
     cdef Run run
-    cdef int64_t i, x
-    cdef int peak, strong
-    for i in range(0 if arena.failed else found.run_count):
-        run = found.runs[i]
-        blob = blobs + run.component
-        if blob.area == 0:
-            blob.left, blob.top = run.start, run.y
-        blob.area += run.stop - run.start
-        blob.left, blob.right, blob.bottom = min(blob.left, run.start), max(blob.right, run.stop), run.y + 1
-        blob.sum_x += (run.stop - run.start) * (run.start + run.stop - 1) / 2.0
-        blob.sum_y += (run.stop - run.start) * <double>run.y
-        if statistic != NULL:
-            row, peak, strong = <const float*>pixel_at(statistic, run.y, 0), (<int*>&blob.peak)[0], 0
-            for x in range(run.start, run.stop):  # positive floats order as their bits, which vectorises
-                peak = max(peak, (<const int*>row)[x])
-                strong += row[x] > <float>13.8
-            (<int*>&blob.peak)[0] = peak
-            blob.strong += strong
-    return blobs
-
-
-cdef void paint_blobs(Bitmap* mask, const Components* found, const Blob* blobs, bint kept) noexcept nogil:
-    """Sets the blobs that are kept, or clears the others."""
-    cdef int64_t i
-    for i in range(found.run_count):
-        if blobs[found.runs[i].component].kept == kept:
-            paint_run(mask, found.runs + i, kept)
-
-
-cdef int64_t drop_specks(Bitmap* mask, const eqv_change* change, Arena* arena) noexcept nogil:
-    """Keeps what one unchanged frame in thousands would show, by its peak or by its size.
-    Returns the largest area kept."""
-    cdef Components found
-    cdef double needed = -2 * log(TUNE("SEED", 1e-3) / values_in(&change.statistic))
-    cdef int64_t largest = 0, k
-    find_components(mask, True, arena, &found)
-    cdef Blob* blobs = measure_blobs(&found, &change.statistic, arena)
-    if arena.failed:
-        return 0
+    if work.arena.failed:
+        return False
+    for y in range(height):
+        for k in range(changed.words):
+            row_of(changed, y)[k] = pack_codes(
+                <const uint8_t*>pixel_at(&change.changed, y, 64 * k), width - 64 * k, 1, 255)
+    find_blobs(changed, change, work.arena, &found)
+    box.left, box.top, box.right, box.bottom, work.largest = width, height, 0, 0, 0
     for k in range(found.count):
-        blobs[k].kept = blobs[k].peak > needed or blobs[k].strong > TUNE("MASS", 4) * (change.window + 1) ** 2
-        largest = max(largest, blobs[k].area * blobs[k].kept)
-    paint_blobs(mask, &found, blobs, False)
-    return largest
+        blob = found.blobs + k
+        blob.kept = blob.peak > work.sure or blob.strong > (
+            TUNE("UM", 0) if change.light_is_unsettled else 4 * (change.window + 1) ** 2)
+        if blob.kept:
+            work.largest = max(work.largest, blob.area)
+            box.left, box.right = min(box.left, max(blob.left - margin, 0)), max(box.right, min(blob.right + margin, width))
+            box.top, box.bottom = min(box.top, max(blob.top - margin, 0)), max(box.bottom, min(blob.bottom + margin, height))
+    if work.largest == 0:
+        return False
 
-
-cdef void fill_holes(Bitmap* mask, int64_t largest, Arena* arena) noexcept nogil:
-    cdef Components found
-    cdef int64_t k
-    find_components(mask, False, arena, &found)
-    cdef Blob* holes = measure_blobs(&found, NULL, arena)
-    if arena.failed:
-        return
-    for k in range(found.count):
-        holes[k].kept = (holes[k].area < largest and holes[k].left > 0 and holes[k].top > 0
-                         and holes[k].right < mask.width and holes[k].bottom < mask.height)
-    paint_blobs(mask, &found, holes, True)
+    work.change, work.left, work.top = change[0], box.left, box.top
+    work.change.statistic, work.change.evidence = cropped(change.statistic, &box), cropped(change.evidence, &box)
+    work.mask = new_bitmap(box.bottom - box.top, box.right - box.left, work.arena)
+    work.other = new_bitmap(box.bottom - box.top, box.right - box.left, work.arena)
+    work.spare = new_bitmap(box.bottom - box.top, box.right - box.left, work.arena)
+    for k in range(0 if work.arena.failed else found.run_count):
+        run = found.runs[k]
+        if found.blobs[run.component].kept:
+            run.y, run.start, run.stop = run.y - box.top, run.start - box.left, run.stop - box.left
+            paint_run(work.mask, &run, True)
+    return not work.arena.failed
 
 
 cdef uint8_t least_evidence(const eqv_change* change) noexcept nogil:
@@ -111,32 +97,126 @@ cdef uint8_t least_evidence(const eqv_change* change) noexcept nogil:
             if not pixel_at(&change.changed, y * down, x * across)[0]:
                 counts[<uint8_t>pixel_at(&change.evidence, y * down, x * across)[0]] += 1
                 total += 1
-    while code > 3 * TEXTURE_STEPS and above + counts[code] <= TUNE("RIM", 0.03) * total:
+    while code > 3 * TEXTURE_STEPS and above + counts[code] <= 0.03 * total:
         above += counts[code]
         code -= 1
     return code
 
 
-cdef void trim_rims(Bitmap* mask, const eqv_change* change, Arena* arena) noexcept nogil:
-    cdef Bitmap* core = new_bitmap(mask.height, mask.width, arena)
-    cdef Bitmap* evident = new_bitmap(mask.height, mask.width, arena)
-    cdef uint8_t least = least_evidence(change)
+cdef void pack_run(Bitmap* bitmap, const eqv_image* codes, const Run* run, uint8_t least, uint8_t bits) noexcept nogil:
+    cdef int64_t k
+    for k in range(run.start // 64, (run.stop + 63) // 64):
+        row_of(bitmap, run.y)[k] |= span_bits(run, k) & pack_codes(
+            <const uint8_t*>pixel_at(codes, run.y, 64 * k), codes.width - 64 * k, least, bits)
+
+
+cdef inline void clear(Bitmap* bitmap) noexcept nogil:
+    memset(bitmap.bits, 0, bitmap.height * bitmap.stride * sizeof(uint64_t))
+
+
+cdef void trace_outlines(Work* work) noexcept nogil:
+    """The strong windows, less their radius; and among the weaker ones nearby, the pixels whose
+    own evidence is high, and not far below their object's."""
+    cdef Bitmap* mask = work.mask
+    cdef Bitmap* core = work.other
+    cdef Bitmap* evident = work.spare
+    cdef const float* values
+    cdef const Blob* blob
     cdef uint64_t* row
+    cdef Blobs found
     cdef int64_t y, k
-    if arena.failed:
-        return
-    memcpy(core.bits, mask.bits, mask.height * mask.stride * sizeof(uint64_t))
-    erode(core, change.window // 2, evident)
-    for y in range(mask.height):
-        for k in range(mask.words):
-            row_of(evident, y)[k] = row_of(mask, y)[k] & pack_bytes(
-                <const uint8_t*>pixel_at(&change.evidence, y, 64 * k), mask.width - 64 * k, least
-            ) if row_of(mask, y)[k] else 0
+    grow(mask, work.change.window, work.spare)
     for y in range(mask.height):
         row = row_of(mask, y)
         for k in range(mask.words):
             if row[k]:
-                row[k] = row_of(core, y)[k] | (row[k] & majority_of_nine(row_of(evident, y) + k, mask.stride))
+                values = <const float*>pixel_at(&work.change.statistic, y, 64 * k)
+                row_of(core, y)[k] = row[k] & pack_above(values, mask.width - 64 * k, strong_statistic())
+                row[k] &= pack_above(values, mask.width - 64 * k, TUNE("GROW", 8))
+    fill_holes(core, work.largest, work.arena)
+    erode(core, work.change.window // 2, work.spare)
+
+    clear(evident)
+    find_blobs(mask, &work.change, work.arena, &found)
+    for k in range(found.run_count):
+        blob = found.blobs + found.runs[k].component
+        if blob.strong:
+            pack_run(evident, &work.change.evidence, found.runs + k,
+                     max(work.least, blob.evidence // blob.strong - <int>TUNE("REL", 44)), 255)
+    for y in range(mask.height):
+        row = row_of(mask, y)
+        for k in range(mask.words):
+            if row[k]:
+                row[k] &= majority_of_nine(row_of(evident, y) + k, mask.stride)
+            row[k] |= row_of(core, y)[k]
+    grow(mask, <int>TUNE("CLOSE", 2), work.spare)
+    erode(mask, <int>TUNE("CLOSE", 2), work.spare)
+
+
+cdef void drop_shadows(Work* work) noexcept nogil:
+    """A blob that is mostly, but not wholly, like a shadow is a dull object, and stays whole."""
+    cdef Bitmap* shade = work.other
+    cdef const Blob* blob
+    cdef Blobs found
+    cdef int64_t y, k
+    clear(shade)
+    find_blobs(work.mask, &work.change, work.arena, &found)
+    for k in range(found.run_count):
+        blob = found.blobs + found.runs[k].component
+        if blob.shaded > 0.9 * blob.area:
+            paint_run(work.mask, found.runs + k, False)
+        elif 0 < blob.shaded < 0.75 * blob.area:
+            pack_run(shade, &work.change.evidence, found.runs + k, 1, 1)
+    for y in range(shade.height):
+        for k in range(shade.words):
+            if row_of(work.mask, y)[k]:
+                row_of(work.mask, y)[k] &= ~majority_of_nine(row_of(shade, y) + k, shade.stride)
+
+
+cdef int contrast_near(const eqv_image* evidence, int64_t y, int64_t x) noexcept nogil:
+    cdef int low = 255, high = 0, code
+    cdef int64_t row, column
+    for row in range(max(y - 2, 0), min(y + 3, evidence.height)):
+        for column in range(max(x - 2, 0), min(x + 3, evidence.width)):
+            code = max(<uint8_t>pixel_at(evidence, row, column)[0], 2 * TEXTURE_STEPS)
+            low, high = min(low, code), max(high, code)
+    return high - low
+
+
+cdef void drop_soft_blobs(Work* work, const Blobs* found) noexcept nogil:
+    """Across an object's outline the evidence rises by a factor of ten within five pixels."""
+    cdef int64_t* excess = <int64_t*>take_zeros(work.arena, found.count, sizeof(int64_t))
+    cdef const Run* run
+    cdef int64_t k, x
+    cdef int end
+    if work.arena.failed:
+        return
+    for k in range(found.run_count):
+        run = found.runs + k
+        for end in range(2 if found.blobs[run.component].kept else 0):
+            x = run.stop - 1 if end else run.start
+            if 0 < x < work.mask.width - 1:
+                excess[run.component] += contrast_near(&work.change.evidence, run.y, x) - <int>TUNE("SHARP", 53)
+    for k in range(found.count):
+        found.blobs[k].kept &= excess[k] >= 0
+
+
+cdef void find_objects(Work* work, const eqv_change* change, Blobs* found) noexcept nogil:
+    cdef int64_t k
+    found[0] = Blobs(NULL, NULL, 0, 0)
+    work.sure = -2 * log(1e-3 / max(values_in(&change.statistic), 1))
+    if not find_seeds(work, change):
+        return
+    work.least = least_evidence(change)
+    trace_outlines(work)
+    drop_shadows(work)
+    fill_holes(work.mask, work.largest, work.arena)
+    find_blobs(work.mask, &work.change, work.arena, found)
+    for k in range(found.count):  # crumbs of a trimmed rim go too
+        found.blobs[k].kept = found.blobs[k].peak > work.sure or (
+            found.blobs[k].strong and found.blobs[k].area > TUNE("AREA", 1) * change.window ** 2)
+    if change.light_is_unsettled:
+        drop_soft_blobs(work, found)
 
 
 cdef int larger_first(const void* first, const void* second) noexcept nogil:
@@ -149,44 +229,23 @@ cdef int larger_first(const void* first, const void* second) noexcept nogil:
     return (one.x > other.x) - (one.x < other.x)
 
 
-cdef eqv_region* list_regions(const Blob* blobs, int64_t count, int64_t* kept) noexcept nogil:
-    cdef eqv_region* regions = <eqv_region*>calloc(count + 1, sizeof(eqv_region))
+cdef eqv_region* list_regions(const Work* work, const Blobs* found, int64_t* count) noexcept nogil:
+    cdef eqv_region* regions = <eqv_region*>calloc(found.count + 1, sizeof(eqv_region))
     cdef const Blob* blob
     cdef int64_t k
-    kept[0] = 0
+    count[0] = 0
     if regions == NULL:
         return NULL
-    for k in range(count):
-        blob = blobs + k
+    for k in range(found.count):
+        blob = found.blobs + k
         if blob.kept:
-            regions[kept[0]] = eqv_region(
-                blob.left, blob.top, blob.right - blob.left, blob.bottom - blob.top, blob.area,
-                blob.sum_x / blob.area, blob.sum_y / blob.area, -0.5 * blob.peak)
-            kept[0] += 1
-    qsort(regions, kept[0], sizeof(eqv_region), larger_first)
+            regions[count[0]] = eqv_region(
+                work.left + blob.left, work.top + blob.top, blob.right - blob.left,
+                blob.bottom - blob.top, blob.area, work.left + blob.sum_x / blob.area,
+                work.top + blob.sum_y / blob.area, -0.5 * blob.peak)
+            count[0] += 1
+    qsort(regions, count[0], sizeof(eqv_region), larger_first)
     return regions
-
-
-cdef Blob* find_objects(const eqv_change* change, Arena* arena, Components* found) noexcept nogil:
-    cdef Bitmap* mask = new_bitmap(change.changed.height, change.changed.width, arena)
-    cdef double needed = -2 * log(1e-3 / values_in(&change.statistic))
-    cdef int64_t y, k, largest
-    if arena.failed:
-        return NULL
-    for y in range(mask.height):
-        for k in range(mask.words):
-            row_of(mask, y)[k] = pack_bytes(
-                <const uint8_t*>pixel_at(&change.changed, y, 64 * k), mask.width - 64 * k, 1)
-    largest = drop_specks(mask, change, arena)
-    if largest:
-        fill_holes(mask, largest, arena)
-        trim_rims(mask, change, arena)
-        fill_holes(mask, largest, arena)
-    find_components(mask, True, arena, found)
-    cdef Blob* blobs = measure_blobs(found, &change.statistic, arena)
-    for k in range(0 if arena.failed else found.count):  # crumbs of a trimmed rim go too
-        blobs[k].kept = blobs[k].peak > needed or blobs[k].area > change.window ** 2
-    return blobs
 
 
 cdef public eqv_status eqv_foreground(
@@ -200,10 +259,12 @@ cdef public eqv_status eqv_foreground(
             or (regions != NULL and bad_pointer(context, "count", count))):
         return EQV_INVALID
     cdef Arena arena = EMPTY_ARENA
-    cdef Components found
-    cdef Blob* blobs = find_objects(change, &arena, &found)
+    cdef Work work
+    cdef Blobs found
     cdef const Run* run
     cdef int64_t i
+    work.arena = &arena
+    find_objects(&work, change, &found)
     try:
         if arena.failed:
             return no_memory(context)
@@ -211,9 +272,10 @@ cdef public eqv_status eqv_foreground(
             memset(pixel_at(foreground, i, 0), 0, foreground.width)
         for i in range(found.run_count):
             run = found.runs + i
-            memset(pixel_at(foreground, run.y, run.start), blobs[run.component].kept, run.stop - run.start)
+            memset(pixel_at(foreground, work.top + run.y, work.left + run.start),
+                   found.blobs[run.component].kept, run.stop - run.start)
         if regions != NULL:
-            regions[0] = list_regions(blobs, found.count, count)
+            regions[0] = list_regions(&work, &found, count)
             if regions[0] == NULL:
                 return no_memory(context)
         return EQV_OK

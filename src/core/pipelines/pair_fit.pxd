@@ -9,6 +9,7 @@ cdef struct PairFit:
     const eqv_noise* noise  # or NULL
     # Results:
     double misfit         # of the lighting: a typical mean's variance over its own window's
+    double gain_misfit    # the same beyond what noise could do, as the variance of a gain
     double mean_excess    # how much correlation adds to the variance of a window's mean
     eqv_calibration_summary* summary
 

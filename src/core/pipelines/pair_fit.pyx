@@ -277,6 +277,8 @@ cdef void summarise(Work* work, bint related) noexcept nogil:
         work.fit.summary.gain[c] = (level - work.zero + half) / (level - work.zero - half) if half else 1
         work.fit.summary.sigma[c] = sqrt(whole * variance_at(channel, level) / 2) / work.model.scale
         work.fit.misfit += 0 if work.trusts_noise else work.lights[c].spread / work.model.channels
+        work.fit.gain_misfit += (max(work.lights[c].spread - smoothest_noise(work), 0) * variance_at(channel, level)
+                                 / (pixels * max(level - work.zero, 0.05) ** 2 * work.model.channels))
         work.fit.summary.has_light_field |= channel.has_field
 
 
@@ -391,7 +393,7 @@ cdef public eqv_status fit_pair "eqv_fit_pair"(
     cdef int64_t window = fit.model.window
     cdef int c
     work.context, work.fit, work.model = context, fit, fit.model
-    work.trusts_noise, fit.mean_excess, fit.misfit = False, 1, 0
+    work.trusts_noise, fit.mean_excess, fit.misfit, fit.gain_misfit = False, 1, 0, 0
     fit.summary.shift_x = fit.summary.shift_y = 0
     work.zero = start_model(a, b, fit, &arena)
 

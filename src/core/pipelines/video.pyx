@@ -1,6 +1,6 @@
 # One frame against a background model. The lighting is fitted as for a pair, from the model's
 # means to the frame; the modes standardise each pixel; windows and laws are then a pair's too.
-from libc.math cimport NAN, exp, isfinite, log, sqrt
+from libc.math cimport NAN, exp, sqrt
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memset
 
@@ -52,7 +52,7 @@ cdef eqv_status start_afresh(
     memory.frames = memory.strange_frames = 0
     if not allocate_planes(model):
         return no_memory(context)
-    memory.frames, memory.total, memory.light_mean, memory.light_squares = 1, 1, 0, 0
+    memory.frames, memory.total = 1, 1
     memory.origin, memory.scale = levels.origin, levels.scale
     memset(memory.sigmas, 0, sizeof(memory.sigmas))
     loader.origin, loader.scale, loader.wants_weights = levels.origin, levels.scale, True
@@ -80,30 +80,24 @@ cdef void show_nothing(const eqv_change* change) noexcept nogil:
 cdef void note_frame(Memory* memory, const PairFit* fit, ModeJob* job) noexcept nogil:
     """Adds the frame to the running figures, and sets those that the modes need."""
     cdef const eqv_calibration_summary* summary = fit.summary
-    cdef double decay = exp(-1 / memory.options.history), light = 0, typical = 0
+    cdef double decay = exp(-1 / memory.options.history), typical = 0
     cdef int c
     memory.frames += 1
     memory.total = memory.total * decay + 1
     for c in range(memory.channels):
-        if isfinite(log(summary.gain[c])):
-            light += log(summary.gain[c]) / memory.channels
         if summary.shares_structure or memory.sigmas[c] == 0:
             memory.sigmas[c] += (summary.sigma[c] - memory.sigmas[c]) / min(memory.frames - 1, 20)
         typical += memory.sigmas[c] / memory.channels
     for c in range(memory.channels):
         job.units[c] = min(typical / memory.sigmas[c], 1e3)
 
-    cdef double step = light - memory.light_mean
-    job.light_leverage = TUNE("LEV", 1) * step / (memory.light_squares + TUNE("PRI", 0.02))
-    memory.light_mean += step / memory.total
-    job.light_step = light - memory.light_mean
-    memory.light_squares = memory.light_squares * decay + step * job.light_step
+    job.finds_shadows = memory.options.drop_shadows
     job.decay, job.total, job.history = decay, memory.total, memory.options.history
     job.clock, job.zero = memory.frames % CLOCK, -max(memory.origin, 0) * memory.scale
-    job.misfit = TUNE("MIS", 1) * max(fit.misfit - 13, 0) / memory.options.window ** 2 if summary.shares_structure else 0
-    job.tune[0], job.tune[1], job.tune[2], job.tune[3] = TUNE("FLOOR", 0.7), TUNE("MISC", 0.1), TUNE("N0", 4), TUNE("CLIP", 4)
+    job.misfit = TUNE("MIS", 2) * fit.gain_misfit if summary.shares_structure else 0
+    job.tune[0], job.tune[1], job.tune[2], job.tune[3] = TUNE("FLOOR", 1), TUNE("MISC", 0.4), TUNE("N0", 4), TUNE("CLIP", 4)
     job.tune[4], job.tune[5], job.tune[6], job.tune[7] = TUNE("GATE", 1), TUNE("COMMON", 0.35), TUNE("VISITS", 2.5), TUNE("RARE", 0.08)
-    job.tune[8], job.tune[9], job.tune[10] = TUNE("NEW", 2), TUNE("DARK", 0.55), TUNE("HUE", 0.01)
+    job.tune[8], job.tune[9], job.tune[10] = TUNE("NEW", 2), TUNE("DARK", 0.5), TUNE("HUE", 0.005)
 
 
 cdef double scale_means(const eqv_image* codes, int64_t window, double* squares, float* triangle) noexcept nogil:
@@ -174,7 +168,7 @@ cdef eqv_status test_frame(
     if arena.failed:
         return no_memory(context)
     light.window, light.origin, light.scale = memory.options.window, memory.origin, memory.scale
-    cdef PairFit fit = PairFit(light, False, True, NULL, 0, 1, &summary)
+    cdef PairFit fit = PairFit(light, False, True, NULL, 0, 0, 1, &summary)
     cdef eqv_status status = fit_pair(context, &means, frame, &fit)
     if status:
         return status
@@ -185,7 +179,7 @@ cdef eqv_status test_frame(
     job.frame, job.evidence, job.light = frame, part_images(change).evidence, light
     job.planes, job.learns = model.planes, learns and related
     job.tiling = pixel_tiling(memory.height, memory.width, memory.channels)
-    change.light_is_unsettled = related and fit.misfit > TUNE("UNS", 13)
+    change.light_is_unsettled = related and fit.gain_misfit > TUNE("UNS", 0)
     status = parallel_for(context, modes_f32, &job, job.tiling.count, values_in(frame))
     if job.learns:
         model.memory = memory

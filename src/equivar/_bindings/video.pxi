@@ -6,12 +6,13 @@ cdef class Background:
         capi.eqv_background_free(self.model)
 
     @staticmethod
-    def create(rate, bint per_frame, window, history):
+    def create(rate, bint per_frame, window, history, bint drop_shadows):
         cdef eqv_context context = capi.DEFAULT_CONTEXT
         cdef capi.eqv_background_options options = capi.BACKGROUND_DEFAULTS
         cdef Background self = Background()
         options.false_alarm_rate, options.per_frame = number("false_alarm_rate", rate), per_frame
         options.window, options.history = whole_number("window", window), number("history", history)
+        options.drop_shadows = drop_shadows
         check(capi.eqv_background_create(&context, &options, &self.model), &context)
         return self
 
