@@ -41,7 +41,9 @@ cython = [
 ]
 generated_args = cc.get_supported_arguments(
   '-fno-math-errno', '-fno-trapping-math', '-fno-strict-aliasing', '-ffp-contract=fast',
-  '-Wno-unused-function', '-Wno-unused-variable', '-Wno-psabi',
+  # Unroll loops over a constant number of channels, but not those that only an array bounds.
+  '--param=max-completely-peeled-insns=1500', '-fno-aggressive-loop-optimizations',
+  '-Wno-maybe-uninitialized', '-Wno-unused-function', '-Wno-unused-variable', '-Wno-psabi',
 ) + [
   # A static module initialiser is dead code, and takes every use of Python with it.
   '-DPyMODINIT_FUNC=static PyObject *',

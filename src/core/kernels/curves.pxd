@@ -1,5 +1,7 @@
 # Piecewise linear functions of 16 pieces, which vector registers can look up.
-from runtime.simd cimport at_most, bits, from_bits, lookup, real, select, splat, vbits, vreal
+from runtime.simd cimport (
+    add_where, at_most, bits, lookup, real, splat, truncate, vbits, vmax, vmin, vreal, whole,
+)
 
 cdef enum:
     PIECES = 16
@@ -8,6 +10,7 @@ cdef enum:
 
 cdef struct Knots:
     float starts[PIECES]  # ascending; the first piece runs from minus infinity
+    float density, first  # if the knots are evenly spaced, a piece is density * x + first; else 0
 
 
 cdef struct Lines:
@@ -16,13 +19,22 @@ cdef struct Lines:
 
 
 cdef inline vbits find_piece(const real* starts, vreal x) noexcept nogil:
-    """Binary search."""
-    cdef vbits piece = bits(splat(0))
-    cdef int bit
-    for bit in range(3, -1, -1):
-        piece = bits(select(at_most(lookup(starts, piece + (1 << bit)), x),
-                            from_bits(piece + (1 << bit)), from_bits(piece)))
+    """In two steps of three comparisons, which is half the latency of a binary search."""
+    cdef vbits quarter = bits(splat(0)), piece
+    cdef int k
+    for k in range(1, 4):
+        quarter = add_where(at_most(splat(starts[4 * k]), x), quarter, 4)
+    piece = quarter
+    for k in range(1, 4):
+        piece = add_where(at_most(lookup(starts, quarter + <whole>k), x), piece, 1)
     return piece
+
+
+cdef inline vbits piece_under(const Knots* knots, vreal x) noexcept nogil:
+    """For float32 kernels."""
+    if knots.density:
+        return truncate(vmin(vmax(x * <real>knots.density + <real>knots.first, splat(0)), splat(KNOTS)))
+    return find_piece(<const real*>knots.starts, x)
 
 
 cdef inline vreal on_line(const Lines* lines, vbits piece, vreal x) noexcept nogil:

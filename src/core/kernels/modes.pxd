@@ -13,6 +13,7 @@ from kernels.tiles cimport Tiling
 
 cdef enum:
     SPARE_MODES = 2
+    GROUP = 16       # pixels whose spare modes lie together
     Z_STEPS = 8      # codes of z in one standard deviation, about 128
     CLOCK = 1 << 22  # frame numbers wrap round, to stay whole in float32
 
@@ -50,6 +51,12 @@ cdef inline int64_t plane_count(int64_t channels) noexcept nogil:
     return MAIN_PLANES + channels + SPARE_MODES * (SPARE_PLANES + channels)
 
 
+cdef inline float* spares_at(const Planes* planes, int64_t pixel) noexcept nogil:
+    """After the main planes. Few pixels need them, and those few need all."""
+    return (planes.values + (MAIN_PLANES + planes.channels) * plane_size(planes) + pixel % GROUP
+            + pixel // GROUP * GROUP * SPARE_MODES * (SPARE_PLANES + planes.channels))
+
+
 # Writes each pixel's standardised residual, against the best of its background modes.
 cdef struct ModeJob:
     const eqv_image* frame
@@ -63,8 +70,7 @@ cdef struct ModeJob:
     float decay, total     # of counts; and the count of a mode that every frame matched
     float history, clock
     bint finds_shadows
-    float misfit           # the variance of the gain that the fitted lighting leaves
-    float tune[16]
+    float misfits[2]       # variances that the lighting leaves, over the squared brightness
     Tiling tiling
 
 

@@ -1,325 +1,200 @@
-# Tests each pixel against its background modes, and updates them. Most vectors match their main
-# mode, and never touch the memory of the spare ones.
-from libc.math cimport sqrt
+# Tests each pixel against its background modes, and updates them. A row takes three short loops,
+# whose steps the CPU can overlap: lighting, the main mode, and the few vectors that miss it.
 from libc.stdint cimport int64_t, uint8_t
 
-from capi cimport EQV_MAX_CHANNELS, EQV_NO_MEMORY, EQV_OK
-from runtime cimport Arena
+from capi cimport EQV_NO_MEMORY, EQV_OK
+from runtime cimport Arena, take
 from runtime.simd cimport (
-    LANES, any_lane, at_most, equal, less, load, prefetch, real, select, splat, store, store_uint8,
-    vmask, vmax, vmin, vreal, vsqrt,
+    LANES, any_lane, less, load, prefetch, real, rough_inverse, rough_inverse_root, select, splat,
+    store, store_uint8, vabs, vmask, vmax, vmin, vreal,
 )
 from kernels.curves cimport PIECES
-from kernels.elementary cimport vexp, vlog
+from kernels.mode_fits cimport Fit, Pixel, fit_mode, learn_variances, matches, replace, to_opponent
 from kernels.modes cimport (
-    BRIGHTNESS_VARIANCE, CLOCK, COLOUR_VARIANCE, COUNT, LAST_SEEN, MAIN_PLANES,
-    SPARE_MODES, SPARE_PLANES, VISITS, Z_STEPS, ModeJob, encode_z, plane_size,
+    BRIGHTNESS_VARIANCE, COUNT, GROUP, MAIN_PLANES, SPARE_MODES, SPARE_PLANES, Z_STEPS, ModeJob, encode_z,
+    plane_size, spares_at,
 )
 from kernels.parts cimport evidence_code
-from kernels.residuals cimport FieldRow, Residual, bounded, clipping_explains, field_row, unlit_residual
-from kernels.rows cimport Loader, Lookahead, fetch, load_rows, look_ahead, open_loader, store_rows, take_rows
-from kernels.tiles cimport Tile, ceil_divide, tile_at
+from kernels.residuals cimport (
+    FieldRow, Residual, bounded, clipping_explains, field_row, unlit_residual,
+)
+from kernels.rows cimport (
+    Loader, Lookahead, fetch, load_rows, look_ahead, open_loader, store_rows, take_rows,
+)
+from kernels.spare_modes cimport promote_commoner, try_spare_modes
+from kernels.tiles cimport Batch, Tile, before_batches, ceil_divide, next_batch, tile_at
+
+cdef enum:
+    BATCH = 496
 
 
-cdef struct Pixel:
-    vreal means[EQV_MAX_CHANNELS]
-    vreal residuals[EQV_MAX_CHANNELS]  # with the lighting taken out
-    vreal tints[EQV_MAX_CHANNELS]      # the mean's colour over its brightness
-    vreal brightness, noise
-    vmask measured, seen  # `seen`: and not wholly clipped
+cdef struct Row:
+    const real* values   # of the frame
+    const real* weights
+    real* main           # the row's start in the planes,
+    uint8_t* codes
+    int64_t at, size     # its index there, and the distance between them
+    real* residuals      # with the lighting taken out
+    real* noise          # its variance; negative where nothing was seen
+    real* evidence
 
 
-# A mode's view of a pixel.
-cdef struct Fit:
-    vreal count
-    vreal variances[2]  # as learnt
-    vreal errors[EQV_MAX_CHANNELS]
-    vreal z[EQV_MAX_CHANNELS]
-    vreal squares, spread
-
-
-cdef inline void to_opponent(vreal* values, int channels) noexcept nogil:
-    """Helmert's rotation: the sum, then each channel against those before it."""
-    cdef vreal before = values[0], value
-    cdef int c
-    for c in range(1, channels):
-        value = values[c]
-        values[c] = (before - value * <real>c) * <real>(1 / sqrt(c * (c + 1.0)))
-        before += value
-    values[0] = before * <real>(1 / sqrt(channels))
-
-
-cdef inline void read_pixel(
-    const ModeJob* job, const Loader* frame, const FieldRow* field, const real* main, int64_t size,
-    int channels, int64_t i, Pixel* pixel
+cdef inline void remove_lighting(
+    const ModeJob* job, const Row* row, const FieldRow* field, int channels, int c, int64_t vectors
 ) noexcept nogil:
+    cdef real* means = row.main + (MAIN_PLANES + c) * row.size
+    cdef real share = job.units[c] * job.units[c] / channels
     cdef Residual r
-    cdef vreal value
-    cdef vmask clipped
-    cdef vmask known = less(splat(0), load(main + COUNT * size))
+    cdef vreal value, noise
+    cdef vmask known, seen
+    cdef int64_t k, i
+    for k in range(vectors):
+        i = k * LANES
+        prefetch(<const char*>(means + i + BATCH))
+        value = bounded(load(row.values + c * BATCH + i), 1e9)
+        known = less(splat(0), load(row.main + COUNT * row.size + i) * load(row.weights + i))
+        r = unlit_residual(job.light, field, c, i, select(known, load(means + i), value), value)
+        seen = known & ~clipping_explains(job.light, &r)
+        store(row.residuals + c * BATCH + i, select(seen, r.value, splat(0)))
+        noise = r.variance * share
+        if c:  # one channel is enough to see the pixel
+            seen = seen | less(splat(0), load(row.noise + i))
+            noise += vabs(load(row.noise + i))
+        store(row.noise + i, select(seen, noise, -noise))
+
+
+cdef inline void fit_main(
+    const ModeJob* job, const Row* row, int channels, int64_t i, Pixel* pixel, Fit* fit
+) noexcept nogil:
+    cdef const real* main = row.main + i
+    cdef vreal unit
     cdef int c
-    pixel.measured = less(splat(0), load(frame.weights + i))
-    pixel.seen, pixel.noise = less(splat(0), splat(0)), splat(0)
+    pixel.noise, pixel.seen = vabs(load(row.noise + i)), less(splat(0), load(row.noise + i))
     for c in range(channels):
-        value = bounded(load(frame.values + c * frame.span + i), 1e9)
-        pixel.means[c] = select(known, load(main + (MAIN_PLANES + c) * size), value)
-        r = unlit_residual(job.light, field, c, i, pixel.means[c], value)
-        clipped = clipping_explains(job.light, &r)
-        pixel.residuals[c] = select(pixel.measured & known & ~clipped, r.value, splat(0))
-        pixel.seen = pixel.seen | ~clipped
-        pixel.tints[c] = (pixel.means[c] - <real>job.zero) * <real>job.units[c]
-        pixel.noise += r.variance * <real>(job.units[c] * job.units[c] / channels)
-    pixel.seen = pixel.seen & pixel.measured & known
+        pixel.residuals[c] = load(row.residuals + c * BATCH + i)
+        pixel.tints[c] = (load(main + (MAIN_PLANES + c) * row.size) - <real>job.zero) * <real>job.units[c]
     to_opponent(pixel.tints, channels)
     pixel.brightness = vmax(pixel.tints[0], splat(0.05))
-    value = 1 / pixel.brightness
+    unit = rough_inverse(pixel.brightness)
     for c in range(1, channels):
-        pixel.tints[c] *= value
+        pixel.tints[c] = select(pixel.seen, pixel.tints[c] * unit, splat(0))
+    fit.count = load(main + COUNT * row.size)
+    for c in range(min(channels, 2)):  # the frame's noise stands in until a pixel has its own
+        fit.variances[c] = load(main + (BRIGHTNESS_VARIANCE + c) * row.size)
+        fit.variances[c] = select(less(splat(0), fit.variances[c]), fit.variances[c], pixel.noise)
+    fit_mode(job, pixel, pixel.residuals, channels, fit)
 
 
-cdef inline void fit_mode(
-    const ModeJob* job, const Pixel* pixel, const vreal* residuals, int channels, Fit* fit
-) noexcept nogil:
-    """Given the mode's count and variances."""
-    cdef vreal units[2]
-    cdef vreal variance
-    cdef int c, k
-    for c in range(channels):
-        fit.errors[c] = residuals[c] * <real>job.units[c]
-    to_opponent(fit.errors, channels)
-    for c in range(1, channels):
-        fit.errors[c] -= fit.errors[0] * pixel.tints[c]
-    for k in range(min(channels, 2)):
-        # Brighter light may have brought more noise than was learnt; a changed frame has not.
-        variance = vmax(fit.variances[k], vmin(pixel.noise * <real>job.tune[0], fit.variances[k] * 4))
-        variance += pixel.noise * <real>0.01 + pixel.brightness * pixel.brightness * <real>(job.misfit * (job.tune[1] if k else 1))
-        units[k] = 1 / vsqrt(variance)
-        if k == 0:
-            fit.spread = variance
-    fit.squares = splat(0)
-    for c in range(channels):
-        fit.z[c] = fit.errors[c] * units[c > 0]
-        fit.squares += fit.z[c] * fit.z[c]
-
-
-cdef inline void learn_variances(
-    const ModeJob* job, Fit* fit, const Pixel* pixel, vmask matched, vmask strays, int channels, real* mode, int64_t size
-) noexcept nogil:
-    """A value that no mode matches counts as two deviations, so that a variance can grow."""
-    cdef vreal rate = select((matched | strays) & pixel.seen, 1 / (fit.count + <real>job.tune[2]), splat(0))
-    cdef vreal square
-    cdef int k, c
-    for k in range(min(channels, 2)):
-        square = fit.errors[0] * fit.errors[0] if k == 0 else splat(0)
-        for c in range(1, channels if k else 0):
-            square += fit.errors[c] * fit.errors[c] * <real>(1.0 / (channels - 1))
-        square = select(matched, square, vmin(square, <real>job.tune[3] * vmax(fit.variances[k], pixel.noise)))
-        store(mode + (BRIGHTNESS_VARIANCE + k) * size, fit.variances[k] + rate * (square - fit.variances[k]))
-
-
-cdef inline vreal gate(const ModeJob* job, int channels) noexcept nogil:
-    """About the 99.97% point of χ²."""
-    return splat((10.5 + 2.8 * channels) * job.tune[4])
-
-
-cdef struct Verdict:
-    vreal z[EQV_MAX_CHANNELS]
-    vreal squares, spread
-    vmask strays
-
-
-cdef inline vreal age_of(const ModeJob* job, const real* mode, int64_t size) noexcept nogil:
-    cdef vreal age = <real>job.clock - load(mode + LAST_SEEN * size)
-    return select(less(age, splat(0)), age + <real>CLOCK, age)
-
-
-cdef void exchange(real* one, real* other, vmask where) noexcept nogil:
-    cdef vreal first = load(one), second = load(other)
-    store(one, select(where, second, first))
-    store(other, select(where, first, second))
-
-
-cdef void promote(const ModeJob* job, real* main, int64_t size, int channels, int chosen, vmask where) noexcept nogil:
-    """Makes a spare mode the main one, and measures the others from it."""
-    cdef real* spares = main + (MAIN_PLANES + channels) * size
-    cdef real* mode = spares + chosen * (SPARE_PLANES + channels) * size
-    cdef real* at
-    cdef vreal offset
-    cdef int k, c
-    for k in range(COLOUR_VARIANCE + 1):
-        exchange(main + k * size, mode + k * size, where)
-    store(mode + VISITS * size, select(where, splat(job.total), load(mode + VISITS * size)))
-    for c in range(channels):
-        offset = select(where, load(mode + (SPARE_PLANES + c) * size), splat(0))
-        store(main + (MAIN_PLANES + c) * size, load(main + (MAIN_PLANES + c) * size) + offset)
-        for k in range(SPARE_MODES):
-            at = spares + (k * (SPARE_PLANES + channels) + SPARE_PLANES + c) * size
-            store(at, load(at) - offset * <real>(2 if k == chosen else 1))
-
-
-cdef inline void try_spare_modes(
-    const ModeJob* job, const Pixel* pixel, real* main, int64_t size, int channels, vmask open_lanes,
-    Verdict* verdict
-) noexcept nogil:
-    """A spare mode is background if it is common, or if it keeps coming back, as leaves do.
-    So an object that stops stays an object for a while."""
-    cdef vreal residuals[EQV_MAX_CHANNELS]
-    cdef vreal worth[SPARE_MODES]
-    cdef vreal age, fading, visits
-    cdef vmask matched, better
-    cdef real* mode
-    cdef Fit fit
-    cdef int k, c
-    verdict.strays = open_lanes
-    for k in range(SPARE_MODES):
-        mode = main + (MAIN_PLANES + channels + k * (SPARE_PLANES + channels)) * size
-        age = age_of(job, mode, size)
-        fading = vexp(age * <real>(-1 / job.history))
-        fit.count, visits = load(mode + COUNT * size) * fading, load(mode + VISITS * size) * fading
-        fit.variances[0] = load(mode + BRIGHTNESS_VARIANCE * size)
-        fit.variances[1] = load(mode + COLOUR_VARIANCE * size)
-        for c in range(channels):
-            residuals[c] = pixel.residuals[c] - load(mode + (SPARE_PLANES + c) * size)
-        fit_mode(job, pixel, residuals, channels, &fit)
-        matched = open_lanes & less(splat(0), fit.count) & less(fit.squares, gate(job, channels))
-        better = matched & less(fit.squares, verdict.squares) & (
-            less(splat(max(job.tune[5] * job.total, 2.5)), fit.count)
-            | (less(splat(job.tune[6]), visits) & less(splat(job.tune[7] * job.total), fit.count)))
-        verdict.squares = select(better, fit.squares, verdict.squares)
-        for c in range(channels):
-            verdict.z[c] = select(better, fit.z[c], verdict.z[c])
-        verdict.spread = select(better, vmax(fit.spread, verdict.spread), verdict.spread)
-
-        matched = matched & verdict.strays
-        verdict.strays = verdict.strays & ~matched
-        worth[k] = fit.count + select(less(age, splat(1.5)), splat(1), splat(0))
-        if job.learns and any_lane(matched):
-            learn_variances(job, &fit, pixel, matched, matched, channels, mode, size)
-            fit.count += 1
-            for c in range(channels):
-                store(mode + (SPARE_PLANES + c) * size, load(mode + (SPARE_PLANES + c) * size)
-                      + select(matched, residuals[c] / fit.count, splat(0)))
-            store(mode + COUNT * size, select(matched, fit.count, load(mode + COUNT * size)))
-            store(mode + VISITS * size, select(
-                matched, visits + select(less(splat(1.5), age), splat(1), splat(0)), load(mode + VISITS * size)))
-            store(mode + LAST_SEEN * size, select(matched, splat(job.clock), load(mode + LAST_SEEN * size)))
-
-    for k in range(SPARE_MODES if job.learns and any_lane(verdict.strays) else 0):
-        mode = main + (MAIN_PLANES + channels + k * (SPARE_PLANES + channels)) * size
-        matched = verdict.strays & (less(worth[0], worth[1]) if k == 0 else at_most(worth[1], worth[0]))
-        replace(mode + COUNT * size, splat(1), matched)
-        replace(mode + VISITS * size, splat(1), matched)
-        replace(mode + LAST_SEEN * size, splat(job.clock), matched)
-        for c in range(2):
-            replace(mode + (BRIGHTNESS_VARIANCE + c) * size, <real>job.tune[8] * vmax(
-                load(main + (BRIGHTNESS_VARIANCE + c) * size), pixel.noise), matched)
-        for c in range(channels):
-            replace(mode + (SPARE_PLANES + c) * size, pixel.residuals[c], matched)
-
-
-cdef inline void replace(real* at, vreal value, vmask where) noexcept nogil:
-    store(at, select(where, value, load(at)))
-
-
-cdef inline void promote_commoner(const ModeJob* job, real* main, int64_t size, int channels) noexcept nogil:
-    cdef const real* mode
-    cdef vmask commoner
-    cdef int k
-    for k in range(SPARE_MODES):
-        mode = main + (MAIN_PLANES + channels + k * (SPARE_PLANES + channels)) * size
-        commoner = (equal(load(mode + LAST_SEEN * size), splat(job.clock))
-                    & less(load(main + COUNT * size) + 0.5, load(mode + COUNT * size)))
-        if any_lane(commoner):
-            promote(job, main, size, channels, k, commoner)
-
-
-cdef inline void learn_main(
-    const ModeJob* job, const Pixel* pixel, Fit* fit, vmask matched, vmask strays,
-    int channels, real* main, int64_t size
-) noexcept nogil:
-    cdef vmask counted = matched & pixel.measured
-    cdef vreal count = select(pixel.measured, fit.count * <real>job.decay, fit.count) + select(counted, splat(1), splat(0))
-    cdef vreal rate = select(counted, 1 / count, splat(0))
-    cdef int c
-    learn_variances(job, fit, pixel, matched, strays, channels, main, size)
-    store(main + COUNT * size, select(less(splat(0), count), vmax(count, splat(1e-3)), count))
-    for c in range(channels):
-        replace(main + (MAIN_PLANES + c) * size, pixel.means[c] + rate * pixel.residuals[c], pixel.measured)
-
-
-cdef inline vmask could_be_shadow(const ModeJob* job, const Pixel* pixel, const Fit* fit, int channels) noexcept nogil:
-    """Darker, but not by much more than half, and of the same colour."""
+cdef inline vmask could_be_shadow(const Pixel* pixel, const Fit* fit, int channels) noexcept nogil:
+    """Darker, by up to half, and of the same colour."""
     cdef vreal colour = splat(0), darkening = -fit.errors[0]
     cdef int c
     for c in range(1, channels):
         colour += fit.errors[c] * fit.errors[c]
-    return (less(splat(0), darkening) & less(darkening, pixel.brightness * <real>job.tune[9])
-            & less(colour, 4 * fit.variances[1] + darkening * darkening * <real>job.tune[10] if channels > 1 and job.finds_shadows else splat(0)))
+    return (less(splat(0), darkening) & less(darkening, 0.5 * pixel.brightness)
+            & less(colour, 4 * fit.variances[1] + darkening * darkening * <real>0.005))
 
 
-cdef inline void test_vector(
-    const ModeJob* job, const Loader* frame, const FieldRow* field, real* main, uint8_t* codes,
-    int64_t size, int channels, int64_t i, real* evidence
+cdef inline void finish_vector(
+    const ModeJob* job, const Row* row, const Pixel* pixel, Fit* main, const Fit* best,
+    vmask matched, vmask strays, int channels, int64_t i
 ) noexcept nogil:
+    cdef vreal weight = load(row.weights + i), count, rate
+    cdef vmask shaded = less(weight, weight)
+    cdef real* means
+    cdef int c
+    for c in range(channels):
+        store_uint8(row.codes + c * row.size + i, encode_z(best.z[c]))
+    store_uint8(row.codes + channels * row.size + i, select(pixel.seen, vmin(
+        rough_inverse_root(pixel.noise) * best.spread * <real>Z_STEPS + 1, splat(255)), splat(0)))
+    if channels > 1 and job.finds_shadows:
+        shaded = could_be_shadow(pixel, main, channels)
+    store(row.evidence + i, evidence_code(best.squares * <real>(1.0 / channels), shaded))
+    if not job.learns:
+        return
+
+    learn_variances(main, pixel, matched, strays, channels, row.main + i, row.size)
+    count = main.count * (1 - weight * <real>(1 - job.decay)) + select(matched, weight, splat(0))
+    # A mode that is never matched fades, but stays known.
+    store(row.main + COUNT * row.size + i, vmax(count, weight * <real>1e-3))
+    rate = select(matched & pixel.seen, rough_inverse(count), splat(0))
+    for c in range(channels):
+        means = row.main + (MAIN_PLANES + c) * row.size + i
+        store(means, load(means) + rate * pixel.residuals[c])
+    if any_lane(less(main.count, weight * <real>1e-4)):
+        for c in range(channels):
+            replace(row.main + (MAIN_PLANES + c) * row.size + i, bounded(load(row.values + c * BATCH + i), 1e9),
+                    less(main.count, weight * <real>1e-4))
+
+
+cdef inline int64_t test_main_modes(
+    const ModeJob* job, const Row* row, int channels, int64_t vectors, Lookahead next_pixels,
+    int64_t* missed
+) noexcept nogil:
+    """Finishes the vectors that match throughout, and lists the others."""
     cdef Pixel pixel
     cdef Fit fit
-    cdef Verdict verdict
-    cdef int c
-    read_pixel(job, frame, field, main, size, channels, i, &pixel)
-    fit.count = load(main + COUNT * size)
-    for c in range(min(channels, 2)):  # the frame's noise stands in until a pixel has its own
-        fit.variances[c] = load(main + (BRIGHTNESS_VARIANCE + c) * size)
-        fit.variances[c] = select(less(splat(0), fit.variances[c]), fit.variances[c], pixel.noise)
-    fit_mode(job, &pixel, pixel.residuals, channels, &fit)
-
-    cdef vmask matched = less(fit.squares, gate(job, channels)) | ~pixel.seen
-    verdict.squares, verdict.spread, verdict.strays = fit.squares, fit.spread, ~matched
-    for c in range(channels):
-        verdict.z[c] = fit.z[c]
-    if any_lane(~matched):
-        try_spare_modes(job, &pixel, main, size, channels, ~matched, &verdict)
-    if job.learns:
-        learn_main(job, &pixel, &fit, matched, verdict.strays, channels, main, size)
+    cdef vmask matched
+    cdef int64_t count = 0, k
+    cdef int plane
+    for k in range(vectors):
+        fetch(next_pixels, k * LANES)
+        for plane in range(MAIN_PLANES):
+            prefetch(<const char*>(row.main + plane * row.size + k * LANES + BATCH))
+        fit_main(job, row, channels, k * LANES, &pixel, &fit)
+        matched = matches(&fit, channels)
         if any_lane(~matched):
-            promote_commoner(job, main, size, channels)
+            missed[count] = k * LANES
+            count += 1
+            for plane in range(SPARE_MODES * (SPARE_PLANES + channels)):
+                prefetch(<const char*>(spares_at(&job.planes, row.at + k * LANES) + GROUP * plane))
+        else:
+            finish_vector(job, row, &pixel, &fit, &fit, matched, ~matched, channels, k * LANES)
+    return count
 
-    for c in range(channels):
-        store_uint8(codes + c * size, select(
-            pixel.seen, encode_z(verdict.z[c]), splat(128)))
-    store_uint8(codes + channels * size, select(
-        pixel.seen, vmin(vsqrt(verdict.spread / pixel.noise) * <real>Z_STEPS + 1, splat(255)), splat(0)))
-    store(evidence + i, select(pixel.seen, evidence_code(
-        verdict.squares * <real>(1.0 / channels), could_be_shadow(job, &pixel, &fit, channels)), splat(0)))
+
+cdef inline void test_spare_modes(const ModeJob* job, const Row* row, int channels, int64_t i) noexcept nogil:
+    cdef real* spares = <real*>spares_at(&job.planes, row.at + i)
+    cdef Pixel pixel
+    cdef Fit main, best
+    fit_main(job, row, channels, i, &pixel, &main)
+    fit_main(job, row, channels, i, &pixel, &best)
+    cdef vmask matched = matches(&main, channels)
+    cdef vmask strays = try_spare_modes(job, &pixel, &main, spares, channels, ~matched, &best)
+    finish_vector(job, row, &pixel, &main, &best, matched, strays, channels, i)
+    if job.learns:
+        promote_commoner(job, row.main + i, row.size, spares, channels)
 
 
 cdef inline int test_tile(const ModeJob* shared, Tile tile, int channels, Arena* arena) noexcept nogil:
     cdef ModeJob job = shared[0]
-    cdef Loader loader = open_loader(job.frame, NULL, tile.width, arena)
+    cdef Loader loader = open_loader(job.frame, NULL, BATCH, arena)
     cdef real* cubics = take_rows(arena, channels, 4 * PIECES)
-    cdef real* evidence = take_rows(arena, 1, loader.span)
-    cdef int64_t size = plane_size(&job.planes), y, i, at
-    cdef Lookahead next_row
+    cdef int64_t* missed = <int64_t*>take(arena, BATCH // LANES, sizeof(int64_t))
+    cdef Batch batch = before_batches(tile)
     cdef FieldRow field
-    cdef Loader frame
-    cdef int plane
+    cdef Row row
+    cdef int64_t vectors, k
+    cdef int c
+    row.values, row.weights, row.size = loader.values, loader.weights, plane_size(&job.planes)
+    row.residuals = take_rows(arena, channels, BATCH)
+    row.noise, row.evidence = take_rows(arena, 1, BATCH), take_rows(arena, 1, BATCH)
     if arena.failed:
         return EQV_NO_MEMORY
     loader.origin, loader.scale, loader.wants_weights = job.light.origin, job.light.scale, True
-    frame = loader
 
-    for y in range(tile.top, tile.bottom):
-        load_rows(&loader, y, tile.left, tile.width)
-        field = field_row(job.light, y, tile.left, cubics)
-        next_row = look_ahead(job.frame, y + 1, tile.left)
-        for i in range(ceil_divide(tile.width, LANES)):
-            at = y * job.planes.stride + tile.left + i * LANES
-            fetch(next_row, i * LANES)
-            for plane in range(MAIN_PLANES + channels):
-                prefetch(<const char*>(job.planes.values + plane * size + at + 128))
-            test_vector(&job, &frame, &field, <real*>job.planes.values + at, job.codes + at, size,
-                        channels, i * LANES, evidence)
+    while next_batch(&batch, tile, BATCH):
+        load_rows(&loader, batch.y, batch.x, batch.count)
+        field, vectors = field_row(job.light, batch.y, batch.x, cubics), ceil_divide(batch.count, LANES)
+        row.at = batch.y * job.planes.stride + batch.x
+        row.main, row.codes = <real*>job.planes.values + row.at, job.codes + row.at
+        for c in range(channels):
+            remove_lighting(&job, &row, &field, channels, c, vectors)
+        for k in range(test_main_modes(&job, &row, channels, vectors,
+                                       look_ahead(job.frame, batch.y + 1, batch.x), missed)):
+            test_spare_modes(&job, &row, channels, missed[k])
         if job.evidence != NULL:
-            store_rows(job.evidence, y, tile.left, tile.width, evidence, 0)
+            store_rows(job.evidence, batch.y, batch.x, batch.count, row.evidence, 0)
     return EQV_OK
 
 

@@ -3,7 +3,7 @@ from libc.stdint cimport int64_t
 
 from capi cimport EQV_MAX_CHANNELS, EQV_NO_MEMORY, EQV_OK
 from runtime cimport Arena
-from runtime.simd cimport LANES, less, load, real, select, splat, store, vmask, vmax, vmin, vreal, vsqrt
+from runtime.simd cimport LANES, less, load, real, select, splat, store, vmask, vmax, vmin, vreal, rough_inverse, rough_inverse_root
 from kernels.pair_parts cimport PairPartsJob
 from kernels.parts cimport SUMS, add_pixels, evidence_code, store_parts
 from kernels.residuals cimport (
@@ -43,7 +43,7 @@ cdef inline void add_vector(
         r = residual_at(stencil, model, c, i, model.shakes, careful)
         unseen = clipping_explains(model, &r)
         seen[c] = select(unseen, splat(0), weight)
-        unit = seen[c] / vsqrt(r.variance)
+        unit = seen[c] * rough_inverse_root(r.variance)
         z[c] = bounded(r.value * unit, 1e6)
         # The smoother frame's texture, so that an object does not excuse itself.
         texture += unit * unit * vmin(
@@ -52,7 +52,7 @@ cdef inline void add_vector(
         count += seen[c]
         mean += z[c]
     if channels > 1:  # a clipped channel gets what the others predict of it
-        mean *= splat(model.channel_correlation) / vmax(count, splat(1))
+        mean *= <real>model.channel_correlation * rough_inverse(vmax(count, splat(1)))
         for c in range(channels):
             z[c] += (weight - seen[c]) * mean
         count *= <real>(1.0 / channels)

@@ -8,7 +8,7 @@ from libc.stdint cimport int64_t
 from capi cimport EQV_MAX_CHANNELS, eqv_image
 from runtime.simd cimport (
     LANES, any_lane, bits, from_bits, less, real, select, splat, store,
-    to_real, truncate, vbits, vmask, vmax, vmin, vreal, vsqrt,
+    to_real, truncate, vbits, vmask, vmax, vmin, vreal, rough_root,
 )
 from kernels.rows cimport pixel_at, put, store_rows
 from kernels.tiles cimport Tile, ceil_divide
@@ -42,8 +42,9 @@ cdef inline vreal mixed_square(const float* triangle, const vreal* z, int channe
     cdef int j, k
     for j in range(channels):
         mixed = z[0] * <real>triangle[j * (j + 1) // 2]
-        for k in range(1, j + 1):
-            mixed += z[k] * <real>triangle[j * (j + 1) // 2 + k]
+        for k in range(1, channels):
+            if k <= j:
+                mixed += z[k] * <real>triangle[j * (j + 1) // 2 + k]
         squares = mixed * mixed + squares if j else mixed * mixed
     return squares
 
@@ -103,13 +104,14 @@ cdef inline void store_parts(
         scatter = window_sum(window, SQUARES, i * LANES) - share * (
             sums[0] * sums[0] if channels == 1 else mixed_square(mixing.pixels, sums, channels))
         scatter = vmax(scatter, splat(0))
-        if cut:  # the root of a χ² is nearly normal: give it the spread of a full window
-            dof = vmax(count - 1, splat(1e-3))
-            scatter = vsqrt(scatter * per_dof) + (1 - vsqrt(dof * per_dof)) * <real>0.99
+        if cut:  # the root of a χ² is nearly normal: above 1, give it the spread of a full window
+            dof = vmax(count - 1, splat(1))
+            scatter = rough_root(scatter / dof)
+            scatter = vmin(scatter, 1 + (scatter - 1) * rough_root(dof * per_dof))
         else:
-            scatter = vsqrt(scatter * per_dof)
+            scatter = rough_root(scatter * per_dof)
         packed = root_code(scatter) << 16 | root_code(
-            vsqrt(share * mixed_square(mixing.means, sums, channels)))
+            rough_root(share * mixed_square(mixing.means, sums, channels)))
         put(roots, i * LANES, tile.width,
             select(less(splat(0.01), count), from_bits(packed), splat(0)))
         store(textures + i * LANES, octave_code(window_sum(window, TEXTURE, i * LANES) * share))

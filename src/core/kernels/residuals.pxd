@@ -10,7 +10,7 @@ from runtime.simd cimport (
     LANES, at_most, equal, lane_numbers, load, lookup, real, splat, store, to_real, truncate, vbits,
     vmask, vmax, vmin, vreal,
 )
-from kernels.curves cimport PIECES, Knots, Lines, find_piece, on_line
+from kernels.curves cimport PIECES, Knots, Lines, on_line, piece_under
 from kernels.parts cimport Mixing
 from kernels.rows cimport Neighbours, open_neighbours, take_rows
 
@@ -172,7 +172,7 @@ cdef inline Residual unlit_residual(
     cdef vbits span
     cdef int k
     r.a, r.b, r.level = a, b, 0.5 * (a + b)
-    cdef vbits piece = find_piece(<const real*>channel.knots.starts, r.level)
+    cdef vbits piece = piece_under(&channel.knots, r.level)
     r.value = b - a - on_line(&channel.tone, piece, r.level)
     r.variance = vmax(on_line(&channel.variance, piece, r.level), splat(channel.least_variance))
     if channel.has_field:

@@ -4,35 +4,51 @@ from libc.stdint cimport int64_t
 from capi cimport EQV_NO_MEMORY, EQV_OK
 from runtime cimport Arena
 from runtime.simd cimport (
-    LANES, bits, equal, less, load, real, select, splat, store, to_real, truncate, vbits, vmax, vmin,
+    LANES, bits, equal, less, load, prefetch, real, select, splat, store, to_real, truncate, vbits, vmax, vmin,
     vreal,
 )
 from kernels.curves cimport find_piece, on_line
 from kernels.parts cimport TEXTURE_STEPS, root_of
 from kernels.rows cimport (
-    KEEP_VALUES, Loader, get, load_rows, open_loader, pixel_at, put, store_rows,
+    KEEP_VALUES, Loader, get, load_rows, open_loader, pixel_at, put, store_rows, take_rows,
 )
-from kernels.scores cimport MEAN, SCATTER, Laws, PartLaw, ScoreJob
+from kernels.scores cimport MEAN, SCATTER, PartLaw, ScoreJob
 from kernels.tiles cimport Batch, Tile, before_batches, ceil_divide, next_batch, tile_at
 
 cdef enum:
     BATCH = 1024
 
 
-cdef inline vreal score(const PartLaw* law, vbits code, vreal octaves) noexcept nogil:
-    cdef vreal root = root_of(code) * on_line(&law.units, truncate(octaves), octaves)
-    return on_line(&law.scores, find_piece(<const real*>law.knots.starts, root), root)
+cdef inline void raise_scores(
+    const PartLaw* shared, int part, const real* row, const real* textures, int64_t count, real* scores
+) noexcept nogil:
+    """One part at a time: a short loop overlaps its steps."""
+    cdef PartLaw law = shared[0]
+    cdef vreal octaves, root, score
+    cdef vbits codes
+    cdef int64_t i
+    for i in range(ceil_divide(count, LANES)):
+        prefetch(<const char*>(row + i * LANES + BATCH))
+        codes = bits(get(row, i * LANES, count))
+        octaves = load(textures + i * LANES) * <real>(1.0 / TEXTURE_STEPS)
+        root = (root_of(codes >> 16 if part == SCATTER else codes & 0xFFFF)
+                * on_line(&law.units, truncate(octaves), octaves))
+        score = on_line(&law.scores, find_piece(<const real*>law.knots.starts, root), root)
+        if part == SCATTER:
+            store(scores + i * LANES, score)
+        else:  # exactly 0 is kept for windows that hold no measurement
+            score = vmin(vmax(vmax(score, load(scores + i * LANES)), splat(1e-6)), splat(1e9))
+            store(scores + i * LANES, select(equal(to_real(codes), splat(0)), splat(0), score * score))
 
 
 cdef public int scores "VARIANT(scores)"(const void* work, int64_t task, Arena* arena) noexcept nogil:
     cdef const ScoreJob* job = <const ScoreJob*>work
-    cdef Laws laws = job.laws[0]
     cdef Tile tile = tile_at(&job.tiling, task)
     cdef Loader loader = open_loader(job.changed, NULL, BATCH, arena)
     cdef real* textures = loader.values
     cdef real* row
-    cdef vreal threshold = splat(job.threshold), octaves, w
-    cdef vbits codes
+    cdef vreal threshold = splat(job.threshold), statistic
+    cdef real* statistics = take_rows(arena, 1, BATCH)
     cdef Batch batch = before_batches(tile)
     cdef int64_t i
     if arena.failed:
@@ -42,14 +58,11 @@ cdef public int scores "VARIANT(scores)"(const void* work, int64_t task, Arena* 
     while next_batch(&batch, tile, BATCH):
         load_rows(&loader, batch.y, batch.x, batch.count)
         row = <real*>pixel_at(job.statistic, batch.y, batch.x)
+        raise_scores(&job.laws.part[<int>SCATTER], SCATTER, row, textures, batch.count, statistics)
+        raise_scores(&job.laws.part[<int>MEAN], MEAN, row, textures, batch.count, statistics)
         for i in range(ceil_divide(batch.count, LANES)):
-            codes = bits(get(row, i * LANES, batch.count))
-            octaves = load(textures + i * LANES) * <real>(1.0 / TEXTURE_STEPS)
-            w = vmax(score(&laws.part[<int>SCATTER], codes >> 16, octaves),
-                     score(&laws.part[<int>MEAN], codes & 0xFFFF, octaves))
-            # Exactly 0 is kept for windows that hold no measurement.
-            w = select(equal(to_real(codes), splat(0)), splat(0), vmin(vmax(w, splat(1e-6)), splat(1e9)))
-            put(row, i * LANES, batch.count, w * w)
-            store(textures + i * LANES, select(less(threshold, w * w), splat(1), splat(0)))
+            statistic = load(statistics + i * LANES)
+            put(row, i * LANES, batch.count, statistic)
+            store(textures + i * LANES, select(less(threshold, statistic), splat(1), splat(0)))
         store_rows(job.changed, batch.y, batch.x, batch.count, textures, 0)
     return EQV_OK

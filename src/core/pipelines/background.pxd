@@ -1,7 +1,7 @@
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint8_t
 
 from capi cimport EQV_FLOAT32, EQV_MAX_CHANNELS, eqv_background_options, eqv_image, eqv_packed
-from runtime cimport Arena
+from runtime cimport Arena, take
 from kernels.modes cimport MAIN_PLANES, Planes, plane_size
 
 
@@ -21,11 +21,16 @@ cdef struct Memory:
 cdef struct Background:
     Memory memory
     Planes planes
-    Arena arena  # holds the planes
+    uint8_t* codes  # scratch for updates: fresh pages for each frame would cost a third more
+    Arena arena     # holds both
 
 
 # Gives the model planes of zeros for its shape. False if there is no memory.
 cdef extern bint allocate_planes "eqv_allocate_planes"(Background* model) noexcept nogil
+
+
+cdef inline uint8_t* take_codes(const Planes* planes, Arena* arena) noexcept nogil:
+    return <uint8_t*>take(arena, (planes.channels + 1) * plane_size(planes), 1)
 
 
 cdef inline eqv_image mean_image(const Background* model) noexcept nogil:

@@ -12,7 +12,7 @@ from runtime cimport EMPTY_ARENA, Arena, fail, release, take_zeros
 from kernels.modes cimport Planes, plane_count, plane_size
 from kernels.rows cimport KEEP_VALUES, Loader, load_rows, open_loader, store_rows
 from kernels.tiles cimport round_up
-from pipelines.background cimport Background, Memory, mean_image
+from pipelines.background cimport Background, Memory, mean_image, take_codes
 from pipelines.change cimport bad_change_window, bad_rate
 from pipelines.checks cimport FLOATS, bad_context, bad_options, bad_output, bad_pointer, no_memory
 
@@ -40,6 +40,7 @@ cdef public bint allocate_planes "eqv_allocate_planes"(Background* model) noexce
     model.planes = layout(&model.memory)
     model.planes.values = <float*>take_zeros(
         &model.arena, plane_count(model.memory.channels) * plane_size(&model.planes), sizeof(float))
+    model.codes = take_codes(&model.planes, &model.arena)
     return not model.arena.failed
 
 

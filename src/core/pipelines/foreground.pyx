@@ -17,11 +17,10 @@ from pipelines.blobs cimport Blob, Blobs, fill_holes, find_blobs, strong_statist
 from pipelines.change cimport bad_change, bad_change_window
 from pipelines.checks cimport bad_context, bad_image, bad_map, bad_pointer, no_memory, values_in
 
-cdef extern from *:
-    """
-    #define TUNE(name, value) (getenv(name) ? atof(getenv(name)) : value)
-    """
-    double TUNE(const char*, double) nogil
+cdef enum:
+    FAINTER = 44  # in codes of evidence: a factor of 2.6 in the difference
+    SHARP = 56    # likewise: a factor of 3.4
+    CLOSING = 2   # pixels
 
 
 # The work is done within the box that holds every seed.
@@ -64,7 +63,7 @@ cdef bint find_seeds(Work* work, const eqv_change* change) noexcept nogil:
     for k in range(found.count):
         blob = found.blobs + k
         blob.kept = blob.peak > work.sure or blob.strong > (
-            TUNE("UM", 0) if change.light_is_unsettled else 4 * (change.window + 1) ** 2)
+            0 if change.light_is_unsettled else 4 * (change.window + 1) ** 2)
         if blob.kept:
             work.largest = max(work.largest, blob.area)
             box.left, box.right = min(box.left, max(blob.left - margin, 0)), max(box.right, min(blob.right + margin, width))
@@ -116,7 +115,7 @@ cdef inline void clear(Bitmap* bitmap) noexcept nogil:
 
 cdef void trace_outlines(Work* work) noexcept nogil:
     """The strong windows, less their radius; and among the weaker ones nearby, the pixels whose
-    own evidence is high, and not far below their object's."""
+    own evidence is high, and not far below their object's. A clear object needs only the last."""
     cdef Bitmap* mask = work.mask
     cdef Bitmap* core = work.other
     cdef Bitmap* evident = work.spare
@@ -132,7 +131,7 @@ cdef void trace_outlines(Work* work) noexcept nogil:
             if row[k]:
                 values = <const float*>pixel_at(&work.change.statistic, y, 64 * k)
                 row_of(core, y)[k] = row[k] & pack_above(values, mask.width - 64 * k, strong_statistic())
-                row[k] &= pack_above(values, mask.width - 64 * k, TUNE("GROW", 8))
+                row[k] &= pack_above(values, mask.width - 64 * k, 7.5)
     fill_holes(core, work.largest, work.arena)
     erode(core, work.change.window // 2, work.spare)
 
@@ -142,15 +141,17 @@ cdef void trace_outlines(Work* work) noexcept nogil:
         blob = found.blobs + found.runs[k].component
         if blob.strong:
             pack_run(evident, &work.change.evidence, found.runs + k,
-                     max(work.least, blob.evidence // blob.strong - <int>TUNE("REL", 44)), 255)
+                     max(work.least, blob.evidence // blob.strong - FAINTER), 255)
+            if blob.evidence // blob.strong > work.least + FAINTER:
+                paint_run(core, found.runs + k, False)
     for y in range(mask.height):
         row = row_of(mask, y)
         for k in range(mask.words):
             if row[k]:
                 row[k] &= majority_of_nine(row_of(evident, y) + k, mask.stride)
             row[k] |= row_of(core, y)[k]
-    grow(mask, <int>TUNE("CLOSE", 2), work.spare)
-    erode(mask, <int>TUNE("CLOSE", 2), work.spare)
+    grow(mask, CLOSING, work.spare)
+    erode(mask, CLOSING, work.spare)
 
 
 cdef void drop_shadows(Work* work) noexcept nogil:
@@ -184,7 +185,7 @@ cdef int contrast_near(const eqv_image* evidence, int64_t y, int64_t x) noexcept
 
 
 cdef void drop_soft_blobs(Work* work, const Blobs* found) noexcept nogil:
-    """Across an object's outline the evidence rises by a factor of ten within five pixels."""
+    """Across an object's outline the evidence rises steeply; across a cloud's it does not."""
     cdef int64_t* excess = <int64_t*>take_zeros(work.arena, found.count, sizeof(int64_t))
     cdef const Run* run
     cdef int64_t k, x
@@ -196,7 +197,7 @@ cdef void drop_soft_blobs(Work* work, const Blobs* found) noexcept nogil:
         for end in range(2 if found.blobs[run.component].kept else 0):
             x = run.stop - 1 if end else run.start
             if 0 < x < work.mask.width - 1:
-                excess[run.component] += contrast_near(&work.change.evidence, run.y, x) - <int>TUNE("SHARP", 53)
+                excess[run.component] += contrast_near(&work.change.evidence, run.y, x) - SHARP
     for k in range(found.count):
         found.blobs[k].kept &= excess[k] >= 0
 
@@ -214,7 +215,7 @@ cdef void find_objects(Work* work, const eqv_change* change, Blobs* found) noexc
     find_blobs(work.mask, &work.change, work.arena, found)
     for k in range(found.count):  # crumbs of a trimmed rim go too
         found.blobs[k].kept = found.blobs[k].peak > work.sure or (
-            found.blobs[k].strong and found.blobs[k].area > TUNE("AREA", 1) * change.window ** 2)
+            found.blobs[k].strong and found.blobs[k].area > change.window ** 2)
     if change.light_is_unsettled:
         drop_soft_blobs(work, found)
 

@@ -58,7 +58,7 @@ cdef public void survey_levels "eqv_survey_levels"(
 ) noexcept nogil:
     cdef Loader loader = open_loader(a, b, RUN, arena)
     cdef int64_t pixels = min(<int64_t>RUN, a.width), frames = loader.image_count, run, i
-    cdef int64_t room = RUNS * RUN * frames * a.channels, between = 0
+    cdef int64_t room = RUNS * RUN * frames * a.channels, between = 0, clear = 0
     cdef Sample sample = Sample(<double*>take(arena, room, sizeof(double)), 0, INFINITY)
     cdef double low = INFINITY, high = -INFINITY, across = 0.5, down = 0.5
     cdef int exponent
@@ -78,6 +78,7 @@ cdef public void survey_levels "eqv_survey_levels"(
     for i in range(sample.count):
         low, high = min(low, sample.values[i]), max(high, sample.values[i])
     for i in range(sample.count // frames):
+        clear += min(sample.values[i * frames], sample.values[(i + 1) * frames - 1]) > low + 3 * sample.step
         between += (low < sample.values[i * frames] < high
                     and low < sample.values[(i + 1) * frames - 1] < high)
     cdef double bottom = sample_quantile(sample.values, sample.count, 0.01)
@@ -98,4 +99,6 @@ cdef public void survey_levels "eqv_survey_levels"(
     if low < high and piles_up(&sample, high, -sample.step):
         levels.ceiling = high
     if 10 * between * frames >= sample.count:
-        levels.least, levels.greatest = low, high
+        levels.greatest = high
+        if 10 * clear * frames >= sample.count:  # in sparse counts, zero is a value like any other
+            levels.least = low

@@ -33,6 +33,7 @@ cdef struct Lighting:
     Place* places
     double* residuals
     double* precisions   # of the residual, from the cell's own scatter
+    double* restless     # NaN where the scatter is far above most cells', else 0
     double* field_values
     double* weights      # the precision, less for outliers and 0 beside gross ones
     # Room to work in:

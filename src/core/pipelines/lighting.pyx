@@ -29,6 +29,7 @@ cdef public void open_lighting "eqv_open_lighting"(
     light.places = <Place*>take(arena, count, sizeof(Place))
     light.residuals = <double*>take(arena, count, sizeof(double))
     light.precisions = <double*>take(arena, count, sizeof(double))
+    light.restless = <double*>take(arena, count, sizeof(double))
     light.field_values = <double*>take_zeros(arena, count, sizeof(double))
     light.weights = <double*>take_zeros(arena, count, sizeof(double))
     for k in range(3):
@@ -50,8 +51,10 @@ cdef public void read_cells "eqv_read_cells"(Lighting* light, const Cell* cells)
             light.levels[i], light.spare[0][i] = cells[i].level, cells[i].variance
         else:
             light.levels[i] = light.spare[0][i] = NAN
-    cdef double least = light.model.rounding_variance + 0.3 * sample_quantile(light.spare[0], count, 0.35)
+    cdef double quiet = sample_quantile(light.spare[0], count, 0.2)
+    cdef double least = light.model.rounding_variance + 0.33 * quiet
     for i in range(count):
+        light.restless[i] = 0 if light.spare[0][i] < 2.5 * quiet + least else NAN
         if isnan(light.levels[i]):
             light.residuals[i], light.precisions[i], light.places[i] = 0, 0, Place(0, 0)
         else:
@@ -125,7 +128,8 @@ cdef void weigh_cells(Lighting* light) noexcept nogil:
     cdef double* squares = light.spare[0]
     for i in range(count):
         squares[i] = light.residuals[i] ** 2 * light.precisions[i] if light.precisions[i] else NAN
-    light.spread = robust_variance(squares, count)
+        light.spare[1][i] = squares[i] + light.restless[i]
+    light.spread = robust_variance(light.spare[1], count)
     cdef double unit = 1 / light.spread
     for i in range(count):
         light.flags[i] = squares[i] * unit > 100
@@ -381,15 +385,18 @@ cdef bint fit_field(Lighting* light, bint by_differences) noexcept nogil:
             light.spare[2][i] = light.residuals[i] / response if response else 0
         add_observations(light, &fit, light.spare[1], light.spare[2], 0, 0)
     add_smoothness(light, &fit)
-    pull = fit.right
-    if cholesky(light.normal, size, band, 0) < size:
-        return False
-    solve_cholesky(light.normal, size, band, fit.right)
     # Noise alone lowers χ² by about one for each coefficient, and more where cells overlap.
     cdef double overlap = (max(<double>light.grid.rows.size / light.grid.rows.step, 1)
                            * max(<double>light.grid.columns.size / light.grid.columns.step, 1))
-    cdef double free = (fit.rows - 1) * (fit.columns - 1)
-    if not dot(pull, fit.right, size) > overlap * (free + 3 * sqrt(2 * free)) * (0.5 if by_differences else 1):
+    cdef double free = (fit.rows - 1) * (fit.columns - 1), one_by_one = 0
+    cdef double needed = overlap * (free + 3 * sqrt(2 * free)) * (0.5 if by_differences else 1)
+    for i in range(size):  # most frames are spared the solve
+        one_by_one += fit.right[i] ** 2 / light.normal[i * (size + 1)]
+    pull = fit.right
+    if one_by_one < needed or cholesky(light.normal, size, band, 0) < size:
+        return False
+    solve_cholesky(light.normal, size, band, fit.right)
+    if not dot(pull, fit.right, size) > needed:
         return False
     apply_field(light, &fit)
     return True

@@ -110,7 +110,7 @@ cdef bint fit_shake(Work* work) noexcept nogil:
 cdef void widen_limits(Work* work) noexcept nogil:
     """The cells see more pixels than the survey did."""
     cdef int64_t task
-    for task in range(0 if isnan(work.model.low) else work.job.grid.rows.count):
+    for task in range(work.job.grid.rows.count):  # a limit that is NaN stays so
         work.model.low = min(work.model.low, work.job.extremes[2 * task])
         work.model.high = max(work.model.high, work.job.extremes[2 * task + 1])
 
@@ -138,7 +138,8 @@ cdef Likeness compare_structure(const Work* work, const Lighting* light, const C
             edges, edge_total = edges + product, edge_total + fabs(product) + 1e-6 * difference ** 2
             throughout += copysign(sqrt(fabs(product)), product)
             total += sqrt(fabs(product)) + 1e-3 * fabs(difference)
-            smoothness[i] = difference * difference / 6 * light.precisions[i + lag] / 0.455
+            smoothness[i] = difference * difference / 6 * light.precisions[i + lag] / 0.455 + (
+                light.restless[i] + light.restless[i + lag] + light.restless[i + 2 * lag])
     if not edge_total > 0:
         return Likeness(0, 1, 0)
     return Likeness(edges / edge_total, throughout / total, sample_quantile(smoothness, work.count, 0.5))
@@ -156,7 +157,7 @@ cdef void set_variances(Work* work, int c, const double* values) noexcept nogil:
     cdef int k
     for k in range(KNOTS):
         least = min(least, values[k])
-    channel.least_variance = max(0.4 * least, work.model.rounding_variance)
+    channel.least_variance = max(0.4 * least, 1.5 * work.model.rounding_variance)
     extend_variances(&channel.knots, values, &channel.variance)
 
 
@@ -217,7 +218,9 @@ cdef void add_mean_products(const Work* work, double* products) noexcept nogil:
     for i in range(work.count):
         agrees = True
         for j in range(channels):
-            agrees &= work.lights[j].weights[i] > 0
+            light = work.lights + j
+            agrees &= light.weights[i] > 0 and (work.job.cells[j * work.count + i].variance
+                                                < 4 * variance_at(light.channel, light.levels[i]))
         for j in range(channels if agrees else 0):
             light = work.lights + j
             z[j] = light.residuals[i] * sqrt(

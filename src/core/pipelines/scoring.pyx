@@ -1,13 +1,12 @@
 # A part's law is its measured quantiles, continued by the F law that fits them. Changed windows
 # must not shape it, so windows far out under the law are left out with their neighbours, and the
 # law is measured again. A heavy tail that is continuous with the rest stays in; an object does not.
-from libc.math cimport INFINITY, exp, expm1, fabs, log, log1p, pow, sqrt
+from libc.math cimport INFINITY, cbrt, exp, expm1, fabs, log, log1p, pow, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
-from libc.stdio cimport printf
 from libc.string cimport memcpy, memset
 
 from capi cimport EQV_OK, eqv_change, eqv_context, eqv_status
-from runtime cimport EMPTY_ARENA, Arena, fail, parallel_for, release, take
+from runtime cimport EMPTY_ARENA, Arena, parallel_for, release, take
 from kernels.cells cimport Grid, cell_count, clear_lag, spread_cells
 from kernels.curves cimport KNOTS, PIECES, join_points, line_at, set_line
 from kernels.null_law cimport QUANTILES, FLaw, LawJob, fit_law_f64
@@ -19,18 +18,14 @@ from pipelines.checks cimport no_memory, values_in
 from pipelines.robust cimport dilate
 from pipelines.scoring cimport LawSource
 
-cdef extern from *:
-    """
-    #define TUNE(name, value) (getenv(name) ? atof(getenv(name)) : value)
-    """
-    double TUNE(const char*, double) nogil
-
 cdef enum:
     SAMPLES = 24000
     CODES = 1 << 15  # of roots below 2^8; the histograms hold larger ones in their last bin
     FINE = 3         # bits of a code that the law's histogram drops
     COARSE = 6       # and those that the histogram of an octave of texture drops
-    HOT_KNOT = 11
+    LOW_KNOT = 1     # a part's 20% point, which objects hardly move
+    HIGH_KNOT = 5    # its 83% point
+    HOT_KNOT = 10    # its 99.99% point
 
 cdef enum Flag:
     OUT = 1
@@ -107,7 +102,7 @@ cdef double histogram_quantile(
 cdef double largest_unit(const Laws* laws, int part, int octave, double coherence) noexcept nogil:
     """The most that texture can add to a root: the scatter's share of it, and then the mean's."""
     if part == SCATTER:
-        return sqrt(2 + TUNE("A0", 0.06) * pow(2, octave - 0.5))
+        return sqrt(1.5 + 0.06 * pow(2, octave - 0.5))
     return coherence / min(line_at(&laws.part[<int>SCATTER].units, octave, octave + 0.5), 1)
 
 
@@ -154,11 +149,14 @@ cdef void tabulate_units(const PartLaw* law, float* units) noexcept nogil:
         units[code] = line_at(&law.units, code // TEXTURE_STEPS, <double>code / TEXTURE_STEPS)
 
 
-cdef eqv_status law_quantiles(eqv_context* context, LawJob* job, double* quantiles) noexcept nogil:
+cdef eqv_status law_quantiles(eqv_context* context, LawJob* job, double windows, double* quantiles) noexcept nogil:
+    """A law fitted to few windows is widened, as Student's is."""
     cdef double tails[PIECES]
+    cdef double score
     cdef int k
     for k in range(PIECES):
-        tails[k] = part_tail(knot_score(min(k, KNOTS - 1)))
+        score = knot_score(min(k, KNOTS - 1))
+        tails[k] = part_tail(score * min(1 + 0.1 * score * score / windows, 1.3))
     job.wanted_tails, job.quantiles = tails, quantiles
     return parallel_for(context, fit_law_f64, job, 1, 0)
 
@@ -166,7 +164,7 @@ cdef eqv_status law_quantiles(eqv_context* context, LawJob* job, double* quantil
 cdef void set_scores(const double* roots, PartLaw* law) noexcept nogil:
     cdef double scores[KNOTS]
     cdef int k
-    law.knots.starts[0] = -INFINITY
+    law.knots.starts[0], law.knots.density, law.knots.first = -INFINITY, 0, 0
     for k in range(KNOTS):
         law.knots.starts[k + 1] = max(roots[k], law.knots.starts[k] * 1.002)
         scores[k] = knot_score(k)
@@ -209,15 +207,15 @@ cdef eqv_status fit_scores(
         # Below rounding, frames agree too well for any law; the textbook's is a floor.
         measured[k] = max(histogram_quantile(sample.histograms, FINE, kept * (1 - tail), &bin, &below),
                           0.7 * textbook[k])
-        if 3 <= k < 3 + QUANTILES and separate * tail >= TUNE("NEED", 4):
+        if 3 <= k < 3 + QUANTILES and separate * tail >= 4:
             score = sqrt(-2 * log(tail))
             job.roots[k - 3], job.tails[k - 3] = measured[k], tail
-            job.weights[k - 3] = 1 / sqrt((1 - tail) / (separate * tail) / (score * score) + TUNE("SLACK", 0.02) ** 2)
-    cdef eqv_status status = law_quantiles(context, &job, roots)
+            job.weights[k - 3] = 1 / sqrt((1 - tail) / (separate * tail) / (score * score) + 0.02 ** 2)
+    cdef eqv_status status = law_quantiles(context, &job, separate, roots)
     for k in range(KNOTS):
         tail = part_tail(knot_score(k))
         trust = separate * min(tail, 1 - tail)
-        trust = trust ** 2 / (trust ** 2 + TUNE("TRUST", 50) ** 2)
+        trust = trust ** 2 / (trust ** 2 + 50 ** 2)
         ratio = trust * measured[k] / roots[k] + (1 - trust) * ratio
         roots[k] = max(roots[k] * ratio, 0.7 * textbook[k])
     set_scores(roots, law)
@@ -283,34 +281,36 @@ cdef void spread_exclusions(Sample* sample) noexcept nogil:
 
 
 cdef void exclude_blobs(Sample* sample, bint by_outline) noexcept nogil:
-    """Blobs of WARM windows with more MARKED ones than a stray pixel makes."""
+    """Blobs of WARM windows with more MARKED ones than a stray pixel makes, or an outline would."""
     cdef const Grid* grid = &sample.grid
     cdef double reach = grid.rows.size / sqrt(<double>grid.rows.step * grid.columns.step)
     cdef int64_t size, marked, i, k
     for i in range(sample.count):
         if sample.excluded[i] & WARM:
             size = gather_blob(sample, i, &marked)
-            if marked > max(TUNE("EXT", 3) * reach * reach, 2) and (not by_outline or marked > TUNE("PER", 1) * reach * sqrt(size)):
+            if marked > max(3 * reach * reach, 2, reach * sqrt(size) if by_outline else 0):
                 for k in range(size):
                     sample.excluded[sample.queue[k]] |= OUT
     spread_exclusions(sample)
 
 
 cdef void rule_out_objects(
-    Sample* sample, const Laws* laws, const double* limits, double spread
+    Sample* sample, const LawSource* source, const Laws* laws, const double* limits
 ) noexcept nogil:
-    """An object has an outline that only one frame shows: scatter that texture cannot explain."""
+    """An object has an outline that only one frame shows, or a mean far beyond any edge's.
+    Lighting that fits badly makes both too, so it raises the bar."""
     cdef double outline[256]
-    cdef double misfit = max(pow(spread / TUNE("K0", 15), TUNE("KP", 1.5)), 1)  # the lighting's, which makes outlines too
+    cdef double step[256]
+    cdef double bar = max(source.misfit / 15, 1) ** 1.5, texture
     cdef int code
     for code in range(256):
-        outline[code] = TUNE("S", 3) * misfit * sqrt(1 + TUNE("SC", 0.05) * pow(2, <double>code / TEXTURE_STEPS - 1))
+        texture = pow(2, <double>code / TEXTURE_STEPS - 1)
+        outline[code] = 3 * bar * sqrt(1 + 0.05 * texture) / cbrt(source.channels)
+        step[code] = 8 * bar * sqrt(1 + 4 * texture)
     memset(sample.excluded, 0, sample.count)
     flag_hot(sample, laws, limits, 1, WARM)
     flag_above(sample, SCATTER, outline, MARKED, sample.excluded)
-    for code in range(256):
-        outline[code] = TUNE("SM", 4) * misfit * sqrt(1 + TUNE("SCM", 2) * pow(2, <double>code / TEXTURE_STEPS - 1))
-    flag_above(sample, MEAN, outline, MARKED, sample.excluded)
+    flag_above(sample, MEAN, step, MARKED, sample.excluded)
     exclude_blobs(sample, True)
     memcpy(sample.ruled_out, sample.excluded, sample.count)
 
@@ -320,7 +320,7 @@ cdef int64_t exclude_hot(Sample* sample, const Laws* laws, const double* limits)
     cdef int64_t left = 0, i
     memset(sample.excluded, 0, sample.count)
     flag_hot(sample, laws, limits, 1, WARM | MARKED)
-    flag_hot(sample, laws, limits, TUNE("XT", 2.5), OUT)
+    flag_hot(sample, laws, limits, 2.5, OUT)
     exclude_blobs(sample, False)
     for i in range(sample.count):
         left += not sample.excluded[i]
@@ -335,20 +335,18 @@ cdef eqv_status fit_to_sample(
     cdef LawJob job
     cdef eqv_status status = EQV_OK
     cdef int64_t left, before = -1
-    cdef int part, iteration, octave, k1 = 3, k2 = <int>TUNE("UK", 5)
+    cdef int part, iteration, octave
     memcpy(sample.excluded, sample.ruled_out, sample.count)
     for part in range(PARTS):
         job = textbook_law(source, part)
-        status = law_quantiles(context, &job, textbook[part])
+        status = law_quantiles(context, &job, INFINITY, textbook[part])
         if status:
             return status
-        limits[part] = textbook[part][HOT_KNOT] * TUNE("H0", 1.5)
-        fit_units(sample, part, textbook[part][k1], 1 - part_tail(knot_score(k1)), laws)
-    if TUNE("DBG", 0):
-        fail(NULL, EQV_OK, "%d", printf("kappa %.1f\n", source.misfit))
-    rule_out_objects(sample, laws, limits, source.misfit)
+        limits[part] = textbook[part][HOT_KNOT + 1] * 1.5
+        fit_units(sample, part, textbook[part][LOW_KNOT], 1 - part_tail(knot_score(LOW_KNOT)), laws)
+    rule_out_objects(sample, source, laws, limits)
 
-    for iteration in range(<int>TUNE("ROUNDS", 4)):
+    for iteration in range(6):
         left = exclude_hot(sample, laws, limits)
         if left < max(0.1 * sample.measured, 1):
             for part in range(PARTS):
@@ -359,9 +357,9 @@ cdef eqv_status fit_to_sample(
         if fabs(left - before) < 2e-4 * left:
             break
         for part in range(PARTS):
-            fit_units(sample, part, textbook[part][k2], 1 - part_tail(knot_score(k2)), laws)
+            fit_units(sample, part, textbook[part][HIGH_KNOT], 1 - part_tail(knot_score(HIGH_KNOT)), laws)
             status = status or fit_scores(context, sample, source, part, textbook[part], &laws.part[part])
-            limits[part] = laws.part[part].knots.starts[1 + HOT_KNOT] * TUNE("H1", 0.85)
+            limits[part] = laws.part[part].knots.starts[1 + HOT_KNOT]
         before = left
     return status
 
@@ -397,8 +395,6 @@ cdef public eqv_status fit_laws "eqv_fit_laws"(
 cdef public eqv_status apply_laws "eqv_apply_laws"(
     eqv_context* context, const Laws* laws, double pixel_rate, const eqv_change* change
 ) noexcept nogil:
-    if TUNE("RAW", 0):
-        return EQV_OK
     cdef ScoreJob job = ScoreJob(&change.statistic, &change.changed, laws, -2 * log(pixel_rate),
                                  pixel_tiling(change.statistic.height, change.statistic.width, 1))
     return parallel_for(context, scores_f32, &job, job.tiling.count, 0.4 * values_in(&change.statistic))

@@ -19,7 +19,7 @@ cdef struct Place:
     float along
 
 
-# Half at the quantiles of the levels that are not NaN, and half evenly between their ends.
+# Evenly between the ends of the levels that are not NaN; if most are crowded, half at quantiles.
 cdef extern void place_knots "eqv_place_knots"(
     const double* levels, int64_t count, Knots* knots) noexcept nogil
 

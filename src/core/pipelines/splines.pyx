@@ -32,8 +32,12 @@ cdef public void place_knots "eqv_place_knots"(
         low, high, sample[0], kept = 0, 1, 0.5, 1
     high = max(high, low + 1e-3)
     sort_values(sample, kept)
+    cdef bint even = (sample[kept * 9 // 10] - sample[kept // 10] > 0.25 * (high - low)
+                      and high - low > 0.01 * max(fabs(low), fabs(high)))
+    knots.density = (KNOTS - 1) / (high - low) if even else 0
+    knots.first = 1 - knots.density * low
     for k in range(KNOTS):
-        points[k] = sample[kept * k // (KNOTS - 1)] if k % 2 else low + (high - low) * k / (KNOTS - 1)
+        points[k] = sample[kept * k // (KNOTS - 1)] if k % 2 and not even else low + (high - low) * k / (KNOTS - 1)
     sort_values(points, KNOTS)
     knots.starts[0] = -INFINITY
     for k in range(KNOTS):
@@ -65,7 +69,7 @@ cdef public void fit_variances "eqv_fit_variances"(
 ) noexcept nogil:
     cdef CurveFit fit
     cdef double weights[KNOTS]
-    cdef double typical = sample_quantile(variances, count, 0.35), expected, observed
+    cdef double typical = sample_quantile(variances, count, 0.15), expected, observed
     cdef double extent = knots.starts[KNOTS] - knots.starts[1], reach
     cdef int64_t i
     cdef int iteration, k
@@ -79,7 +83,7 @@ cdef public void fit_variances "eqv_fit_variances"(
             # At first each point sets its own weight, which copes with any range and with
             # outliers, but reads low.
             expected = observed + typical if iteration == 0 else max(value_at(values, places[i]), least)
-            if observed < 5 * expected:
+            if observed < 4 * expected:
                 add_point(&fit, places[i], 0.5 * dof / (expected * expected),
                           observed - value_at(values, places[i]))
         for k in range(1, KNOTS - 1):  # over the whole range, the slope may change by a few values

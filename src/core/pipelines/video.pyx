@@ -17,7 +17,7 @@ from kernels.residuals cimport PairModel
 from kernels.rows cimport Loader, load_rows, open_loader, pixel_at
 from kernels.scores cimport Laws
 from kernels.tiles cimport pixel_tiling, window_tiling
-from pipelines.background cimport Background, Memory, allocate_planes, mean_image
+from pipelines.background cimport Background, Memory, allocate_planes, mean_image, take_codes
 from pipelines.change cimport bad_change, part_images, pixel_rate
 from pipelines.checks cimport (
     bad_channels, bad_context, bad_image, bad_pointer, no_memory, values_in,
@@ -26,12 +26,6 @@ from pipelines.levels cimport Levels, survey_levels
 from pipelines.pair_fit cimport PairFit, fit_pair
 from pipelines.robust cimport sample_quantile
 from pipelines.scoring cimport LawSource, apply_laws, fit_laws
-
-cdef extern from *:
-    """
-    #define TUNE(name, value) (getenv(name) ? atof(getenv(name)) : value)
-    """
-    double TUNE(const char*, double) nogil
 
 cdef enum:
     PATIENCE = 25  # frames that share nothing with the model, before it starts afresh
@@ -94,10 +88,8 @@ cdef void note_frame(Memory* memory, const PairFit* fit, ModeJob* job) noexcept 
     job.finds_shadows = memory.options.drop_shadows
     job.decay, job.total, job.history = decay, memory.total, memory.options.history
     job.clock, job.zero = memory.frames % CLOCK, -max(memory.origin, 0) * memory.scale
-    job.misfit = TUNE("MIS", 2) * fit.gain_misfit if summary.shares_structure else 0
-    job.tune[0], job.tune[1], job.tune[2], job.tune[3] = TUNE("FLOOR", 1), TUNE("MISC", 0.4), TUNE("N0", 4), TUNE("CLIP", 4)
-    job.tune[4], job.tune[5], job.tune[6], job.tune[7] = TUNE("GATE", 1), TUNE("COMMON", 0.35), TUNE("VISITS", 2.5), TUNE("RARE", 0.08)
-    job.tune[8], job.tune[9], job.tune[10] = TUNE("NEW", 2), TUNE("DARK", 0.5), TUNE("HUE", 0.005)
+    job.misfits[0] = 0.6 * fit.gain_misfit if summary.shares_structure else 0
+    job.misfits[1] = 0.4 * job.misfits[0]
 
 
 cdef double scale_means(const eqv_image* codes, int64_t window, double* squares, float* triangle) noexcept nogil:
@@ -118,7 +110,7 @@ cdef double scale_means(const eqv_image* codes, int64_t window, double* squares,
                     total += corner[c * codes.channel_stride + y * codes.row_stride + x] - 128
             squares[i] = (<double>total / Z_STEPS) ** 2 if corner[channels * codes.channel_stride] else NAN
         variance = sample_quantile(squares, cell_count(&grid), 0.5) / (0.455 * grid.rows.size * grid.columns.size)
-        variance = min(variance, TUNE("KMAX", 2) * window ** 2) if variance > 0.5 else 0.5
+        variance = min(variance, window ** 2) if variance > 0.5 else 0.5
         triangle[c * (c + 3) // 2] = 1 / sqrt(variance * channels)
         excess += variance / channels
     return max(excess, 1)
@@ -141,7 +133,7 @@ cdef eqv_status score_codes(
     job.codes.channel_stride = plane_size(&model.planes)
     job.images, job.window = part_images(change), memory.options.window
     job.tiling = window_tiling(memory.height, memory.width, job.window, 320)
-    cdef LawSource source = LawSource(job.window, memory.channels, 1, 0, TUNE("COH", 4))
+    cdef LawSource source = LawSource(job.window, memory.channels, 1, 0, 4)
     for c in range(memory.channels):
         job.mixing.pixels[c * (c + 3) // 2] = job.mixing.means[c * (c + 3) // 2] = 1 / sqrt(memory.channels)
     if related:
@@ -164,7 +156,7 @@ cdef eqv_status test_frame(
     cdef eqv_calibration_summary summary
     cdef PairModel* light = <PairModel*>take_zeros(arena, 1, sizeof(PairModel))
     cdef ModeJob job
-    job.codes = <uint8_t*>take(arena, (memory.channels + 1) * plane_size(&model.planes), 1)
+    job.codes = model.codes if learns else take_codes(&model.planes, arena)
     if arena.failed:
         return no_memory(context)
     light.window, light.origin, light.scale = memory.options.window, memory.origin, memory.scale
@@ -179,7 +171,7 @@ cdef eqv_status test_frame(
     job.frame, job.evidence, job.light = frame, part_images(change).evidence, light
     job.planes, job.learns = model.planes, learns and related
     job.tiling = pixel_tiling(memory.height, memory.width, memory.channels)
-    change.light_is_unsettled = related and fit.gain_misfit > TUNE("UNS", 0)
+    change.light_is_unsettled = related and fit.gain_misfit > 0
     status = parallel_for(context, modes_f32, &job, job.tiling.count, values_in(frame))
     if job.learns:
         model.memory = memory

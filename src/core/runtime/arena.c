@@ -1,9 +1,10 @@
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "runtime.h"
 
-enum { ALIGNMENT = 64 };
+enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
 
 #ifdef __SANITIZE_ADDRESS__
 enum { LEAST_BLOCK = 0 }; /* one block a request, so that overruns show */
@@ -21,6 +22,12 @@ static int grow(eqv_arena *arena, size_t bytes)
     struct eqv_block *block = malloc(size + ALIGNMENT);
     if (!block)
         return 0;
+#ifdef MADV_HUGEPAGE
+    if (size >= 4 * HUGE_PAGE) { /* fewer page faults and TLB misses; a refusal costs nothing */
+        char *start = (char *)block + HUGE_PAGE - (uintptr_t)block % HUGE_PAGE;
+        madvise(start, (size - HUGE_PAGE) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    }
+#endif
     block->previous = arena->blocks;
     arena->blocks = block;
     arena->next = (char *)block + ALIGNMENT - (uintptr_t)block % ALIGNMENT;

@@ -161,6 +161,15 @@ PRIMITIVE int v_any(vmask m)
 #endif
 }
 #endif
+PRIMITIVE vbits v_add_where(vmask m, vbits v, unsigned_whole n)
+{
+#if defined(__AVX512F__)
+    return (vbits)BY_PRECISION(_mm512_mask_add_epi32, _mm512_mask_add_epi64)(
+        (__m512i)v, m, (__m512i)v, (__m512i)((vbits){0} + n));
+#else
+    return v + ((vbits)m & n);
+#endif
+}
 PRIMITIVE vmask v_less(vreal a, vreal b) { return COMPARE(a, <, b, _CMP_LT_OQ); }
 PRIMITIVE vmask v_at_most(vreal a, vreal b) { return COMPARE(a, <=, b, _CMP_LE_OQ); }
 PRIMITIVE vmask v_equal(vreal a, vreal b) { return COMPARE(a, ==, b, _CMP_EQ_OQ); }
@@ -180,6 +189,22 @@ PRIMITIVE vreal v_sqrt(vreal v)
     return v;
 }
 #endif
+/* Good to four digits, for positive normal numbers, and much quicker. */
+#if defined(__AVX512F__)
+PRIMITIVE vreal v_rough_inverse(vreal v) { return NATIVE(rcp14)(v); }
+PRIMITIVE vreal v_rough_inverse_root(vreal v) { return NATIVE(rsqrt14)(v); }
+#else
+PRIMITIVE vreal v_rough_inverse(vreal v) { return 1 / v; }
+PRIMITIVE vreal v_rough_inverse_root(vreal v) { return 1 / v_sqrt(v); }
+#endif
+PRIMITIVE vreal v_rough_root(vreal v)
+{
+#if defined(__AVX512F__)
+    return v * v_rough_inverse_root(v + SMALLEST);
+#else
+    return v_sqrt(v);
+#endif
+}
 PRIMITIVE vreal v_abs(vreal v) { return (vreal)((vbits)v << 1 >> 1); }
 
 /* ---- Across lanes ---- */

@@ -37,12 +37,16 @@ cdef extern from "simd.h" nogil:
     vmask at_most "v_at_most"(vreal a, vreal b)
     vmask equal "v_equal"(vreal a, vreal b)
     vreal select "v_select"(vmask m, vreal yes, vreal no)
+    vbits add_where "v_add_where"(vmask m, vbits v, whole n)
     bint any_lane "v_any"(vmask m)
 
     vreal vmin "v_min"(vreal a, vreal b)
     vreal vmax "v_max"(vreal a, vreal b)
     vreal vabs "v_abs"(vreal v)
     vreal vsqrt "v_sqrt"(vreal v)
+    vreal rough_inverse "v_rough_inverse"(vreal v)
+    vreal rough_inverse_root "v_rough_inverse_root"(vreal v)
+    vreal rough_root "v_rough_root"(vreal v)
 
     vreal slide "v_slide"(vreal a, vreal b, int n)
     real total "v_total"(vreal v)

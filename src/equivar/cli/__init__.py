@@ -1,0 +1,89 @@
+"""The `equivar` command. Each subcommand's module is imported only when it runs."""
+
+import argparse
+import importlib
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .. import __version__
+
+
+class Report(NamedTuple):
+    """What a command prints: `facts` with --json, and else `lines`."""
+
+    facts: dict[str, Any]
+    lines: list[str]
+    exit_code: int = 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="equivar", description="Image measurements with error bars that hold."
+    )
+    parser.add_argument("--version", action="version", version=f"equivar {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, summary: str, example: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(
+            name, help=summary, description=summary, epilog=f"Example: equivar {name} {example}"
+        )
+        sub.add_argument(
+            "-o", "--output", type=Path, default=Path(f"equivar-{name}"), metavar="DIR",
+            help="the folder to write to (default: %(default)s)",
+        )  # fmt: skip
+        sub.add_argument("--json", action="store_true", help="print the result as JSON")
+        return sub
+
+    change = command("change", "Find what changed between two images.", "before.png after.png")
+    change.add_argument("a", type=Path, metavar="A", help="the earlier image")
+    change.add_argument("b", type=Path, metavar="B", help="the later image")
+
+    demo = command("demo", "Find the change in a rendered scene, and check it.", "-o demo")
+    demo.add_argument("--seed", type=int, default=0, help="of the scene and its noise")
+
+    noise = command("noise", "Measure noise from one image, or from repeats.", "shots/*.png")
+    noise.add_argument("files", type=Path, nargs="+", metavar="FILE", help="images, stacks or folders")
+
+    watch = command("watch", "Find objects in a fixed camera's video.", "street.mp4 --video")
+    watch.add_argument("source", type=Path, metavar="VIDEO_OR_FOLDER")
+    watch.add_argument("--masks", action="store_true", help="write each frame's mask")
+    watch.add_argument("--video", action="store_true", help="write a video with the objects marked")
+    watch.add_argument(
+        "--history", type=float, default=500, metavar="FRAMES",
+        help="how long the background remembers (default: %(default)s)",
+    )  # fmt: skip
+
+    for sub in change, demo, watch:
+        sub.add_argument(
+            "--false-alarm-rate", type=float, default=1e-3, metavar="RATE",
+            help="of each pixel (default: %(default)s)",
+        )  # fmt: skip
+        sub.add_argument("--window", type=int, default=7, help="in pixels (default: %(default)s)")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    try:
+        report: Report = importlib.import_module(f"{__name__}.{options.command}").run(options)
+    except ModuleNotFoundError as error:
+        return _fail(
+            f"{error.name} is missing; install the cli extra, in the source folder: "
+            'pip install ".[cli]"'
+        )
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except (ValueError, MemoryError) as error:
+        return _fail(str(error) or "out of memory")
+    except KeyboardInterrupt:
+        return 130
+    print(json.dumps(report.facts) if options.json else "\n".join(report.lines))
+    return report.exit_code
+
+
+def _fail(message: str) -> int:
+    print(f"equivar: {' '.join(message.splitlines())}", file=sys.stderr)
+    return 1
