@@ -191,7 +191,10 @@ def noise_from_one_frame() -> Iterator[list[object]]:
     for kind, sigma in product(scenes.NOISES, (2, 5, 10)):
         ratios = []
         for light in lights:
-            noise, level = ev.estimate_noise(scenes.expose(rng, light, kind, sigma)), np.median(light)
+            noise, level = (
+                ev.estimate_noise(scenes.expose(rng, light, kind, sigma)),
+                np.median(light),
+            )
             truth = np.hypot(scenes.noise_sigma(kind, level, sigma), 12**-0.5)
             ratios.append(float(noise.sigma(level)) / truth)
         yield [kind, sigma, *ratios]
@@ -239,7 +242,9 @@ def video_objects() -> Iterator[list[object]]:
         for peer in cv2.createBackgroundSubtractorMOG2(), cv2.createBackgroundSubtractorKNN():
             for frame in empty * 3:
                 peer.apply(frame)
-            masks.append([cv2.medianBlur(peer.apply(f, learningRate=1e-7), 5) == 255 for f in frames])
+            masks.append(
+                [cv2.medianBlur(peer.apply(f, learningRate=1e-7), 5) == 255 for f in frames]
+            )
         yield [name, *(f_measure(each, truths) for each in masks)]
 
 

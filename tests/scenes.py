@@ -30,7 +30,9 @@ def noise_sigma(kind, light, sigma=3.0):
 def expose(rng, light, kind="white", sigma=3.0, dtype=np.uint8):
     if kind == "poisson":
         gain = 0.009 * sigma**2
-        frame = gain * rng.poisson(light.clip(0) / gain) + rng.normal(0, sigma * 0.1**0.5, light.shape)
+        frame = gain * rng.poisson(light.clip(0) / gain) + rng.normal(
+            0, sigma * 0.1**0.5, light.shape
+        )
     elif kind == "correlated":
         frame = light + texture(rng, light.shape, 0.8, sigma)
     else:

@@ -64,4 +64,6 @@ def detect_change() -> Iterator[Case]:
     name = "detect_change, grey, a light field and shake"
     yield Case(name, partial(changed, a, shaken), "OpenCV MOG2", peer)
     for name, video in ("colour", frames(6, colour=True)), ("640x480", frames(6, (480, 640))):
-        yield Case(f"detect_change, {name}", partial(changed, *video[:2]), "OpenCV MOG2", mog2(video))
+        yield Case(
+            f"detect_change, {name}", partial(changed, *video[:2]), "OpenCV MOG2", mog2(video)
+        )

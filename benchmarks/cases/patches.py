@@ -35,7 +35,9 @@ def by_box_filters(a: NDArray, b: NDArray, window: int, depth: int = cv2.CV_32F)
 
 def statistic(a: NDArray, b: NDArray, **options: object) -> NDArray:
     sigma, axis = SIGMA * unit(a.dtype), -1 if a.ndim == 3 else None
-    return ev.patch_test(a, b, sigma=sigma, light_sigma=LIGHT, channel_axis=axis, **options).statistic
+    return ev.patch_test(
+        a, b, sigma=sigma, light_sigma=LIGHT, channel_axis=axis, **options
+    ).statistic
 
 
 def beside_opencv(name: str, pair: list[NDArray], target: float) -> Case:

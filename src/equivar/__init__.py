@@ -13,12 +13,21 @@ from .windows import window_sum
 
 __version__ = _equivar.version()
 __all__ = [
-    "Calibration", "Change", "Region", "detect_change", "NoiseModel", "estimate_noise", "anscombe", "arcsine", "generalized_anscombe", "square_root",
-    "BackgroundModel", "Gaussian",
+    "BackgroundModel",
+    "Calibration",
+    "Change",
+    "Gaussian",
+    "NoiseModel",
     "PatchNoise",
     "PatchTest",
+    "Region",
+    "anscombe",
+    "arcsine",
     "compare_patches",
+    "detect_change",
+    "estimate_noise",
     "estimate_patch_noise",
+    "generalized_anscombe",
     "get_config",
     "get_include",
     "get_library_dir",
@@ -26,6 +35,7 @@ __all__ = [
     "p_value",
     "patch_test",
     "show_config",
+    "square_root",
     "window_sum",
 ]
 

@@ -22,7 +22,7 @@ def real_array(name: str, value: ArrayLike) -> tuple[Array, Array | None]:
     else:
         array = np.asarray(value)
         if isinstance(value, np.ma.MaskedArray) and value.mask is not np.ma.nomask:
-            hidden = value.mask
+            hidden = np.asarray(value.mask)
     if array.dtype.kind not in "buif":
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
     return array, hidden
@@ -55,9 +55,11 @@ def nan_where_hidden(name: str, value: ArrayLike) -> Array:
     return np.where(hidden, np.nan, array.astype(map_dtype(array)))
 
 
-def pixel_mask(mask: ArrayLike | None, hidden: Array | None, shape: tuple[int, ...]) -> Array | None:
+def pixel_mask(
+    mask: ArrayLike | None, hidden: Array | None, shape: tuple[int, ...]
+) -> Array | None:
     """True where `mask` allows a pixel and no channel of it is hidden."""
-    shown = None if hidden is None else ~(hidden.any(-1) if hidden.ndim > len(shape) else hidden)
+    shown = None if hidden is None else np.asarray(~hidden.reshape(*shape, -1).any(-1))
     if mask is None:
         return shown
     allowed = real_array("mask", np.ma.filled(mask, 0) if hasattr(mask, "filled") else mask)[0]

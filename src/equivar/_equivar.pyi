@@ -1,5 +1,6 @@
 from collections.abc import Sequence
 from types import EllipsisType
+from typing import Any
 
 from ._arrays import Array, Image
 
@@ -87,7 +88,9 @@ def foreground(
 
 class Background:
     @staticmethod
-    def create(rate: float, per_frame: bool, window: int, history: float, drop_shadows: bool) -> Background: ...
+    def create(
+        rate: float, per_frame: bool, window: int, history: float, drop_shadows: bool
+    ) -> Background: ...
     @staticmethod
     def load(stored: bytes) -> Background: ...
     def save(self) -> bytes: ...

@@ -240,5 +240,7 @@ def _on_grid(vectors: Array, measured: Array | None, *results: Array) -> tuple[I
     if measured is None:
         vectors, *grids = same_grids(vectors, *results, leading=leading)
     else:
-        vectors, measured, *grids = same_grids(vectors, np.asarray(measured), *results, leading=leading)
+        vectors, measured, *grids = same_grids(
+            vectors, np.asarray(measured), *results, leading=leading
+        )
     return (vectors, measured), grids

@@ -42,7 +42,9 @@ class BackgroundModel:
     ) -> None:
         if channel_axis is not None and channel_axis not in range(-3, 3):
             raise ValueError(f"channel_axis must be None or from -3 to 2, not {channel_axis!r}")
-        model = _equivar.Background.create(false_alarm_rate, per_frame, window, history, drop_shadows)
+        model = _equivar.Background.create(
+            false_alarm_rate, per_frame, window, history, drop_shadows
+        )
         self._adopt(model, channel_axis)
 
     def _adopt(self, model: _equivar.Background, channel_axis: int | None) -> None:
@@ -93,7 +95,9 @@ class BackgroundModel:
     def from_bytes(cls, stored: bytes) -> Self:
         self = cls.__new__(cls)
         axis = int.from_bytes(stored[-1:], signed=True)
-        self._adopt(_equivar.Background.load(bytes(stored[:-1])), None if axis == _NO_AXIS else axis)
+        self._adopt(
+            _equivar.Background.load(bytes(stored[:-1])), None if axis == _NO_AXIS else axis
+        )
         return self
 
     def save(self, path: FilePath) -> None:

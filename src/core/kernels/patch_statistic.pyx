@@ -81,9 +81,13 @@ cdef inline vreal distance(
 ) noexcept nogil:
     """D². In float32, `excess` leaves zero if digits were lost or a sum overflowed."""
     cdef vreal plain = gram[entry(rank, rank)], energy = gram[0]
+    cdef vreal reach = splat(1)
+    cdef int k
+    for k in range(0 if SINGLE else rank):
+        reach += gram[entry(k, k)] * <real>(1 / model.ridges[k])
     cdef vreal rest = last_pivot(gram, model, rank)
-    if not SINGLE:
-        rest = select(equal(rest, rest), vmax(rest, splat(0)), splat(INFINITY))  # overflow
+    if not SINGLE:  # the terms can explain only so much, even where rounding says otherwise
+        rest = select(equal(rest, rest), vmax(plain / reach, rest), splat(INFINITY))
     elif rank > 0 and not may_overflow:
         excess[0] = vmax(excess[0], plain - rest * <real>MOST_CANCELLATION)
     elif rank > 0:

@@ -18,7 +18,7 @@ from pipelines.change cimport bad_change, bad_change_window
 from pipelines.checks cimport bad_context, bad_image, bad_map, bad_pointer, no_memory, values_in
 
 cdef enum:
-    FAINTER = 44  # in codes of evidence: a factor of 2.6 in the difference
+    FAINTER = 34  # in codes of evidence: about half the difference
     SHARP = 56    # likewise: a factor of 3.4
     CLOSING = 2   # pixels
 
@@ -109,6 +109,12 @@ cdef void pack_run(Bitmap* bitmap, const eqv_image* codes, const Run* run, uint8
             <const uint8_t*>pixel_at(codes, run.y, 64 * k), codes.width - 64 * k, least, bits)
 
 
+cdef inline void keep_within(Bitmap* bitmap, const Bitmap* other, const Run* run) noexcept nogil:
+    cdef int64_t k
+    for k in range(run.start // 64, (run.stop + 63) // 64):
+        row_of(bitmap, run.y)[k] &= row_of(other, run.y)[k] | ~span_bits(run, k)
+
+
 cdef inline void clear(Bitmap* bitmap) noexcept nogil:
     memset(bitmap.bits, 0, bitmap.height * bitmap.stride * sizeof(uint64_t))
 
@@ -143,7 +149,7 @@ cdef void trace_outlines(Work* work) noexcept nogil:
             pack_run(evident, &work.change.evidence, found.runs + k,
                      max(work.least, blob.evidence // blob.strong - FAINTER), 255)
             if blob.evidence // blob.strong > work.least + FAINTER:
-                paint_run(core, found.runs + k, False)
+                keep_within(core, evident, found.runs + k)
     for y in range(mask.height):
         row = row_of(mask, y)
         for k in range(mask.words):
@@ -160,6 +166,7 @@ cdef void drop_shadows(Work* work) noexcept nogil:
     cdef const Blob* blob
     cdef Blobs found
     cdef int64_t y, k
+    cdef bint attached = False
     clear(shade)
     find_blobs(work.mask, &work.change, work.arena, &found)
     for k in range(found.run_count):
@@ -168,10 +175,16 @@ cdef void drop_shadows(Work* work) noexcept nogil:
             paint_run(work.mask, found.runs + k, False)
         elif 0 < blob.shaded < 0.75 * blob.area:
             pack_run(shade, &work.change.evidence, found.runs + k, 1, 1)
+            attached = True
+    if not attached:
+        return
     for y in range(shade.height):
         for k in range(shade.words):
-            if row_of(work.mask, y)[k]:
-                row_of(work.mask, y)[k] &= ~majority_of_nine(row_of(shade, y) + k, shade.stride)
+            row_of(work.spare, y)[k] = majority_of_nine(row_of(shade, y) + k, shade.stride)
+    grow(work.spare, 1, shade)  # or the shadow's rim would stay
+    for y in range(shade.height):
+        for k in range(shade.words):
+            row_of(work.mask, y)[k] &= ~row_of(work.spare, y)[k]
 
 
 cdef int contrast_near(const eqv_image* evidence, int64_t y, int64_t x) noexcept nogil:

@@ -1,4 +1,4 @@
-from libc.math cimport INFINITY, NAN, fabs, frexp, ldexp, rint
+from libc.math cimport INFINITY, NAN, fabs, frexp, ldexp
 from libc.stdint cimport int64_t
 
 from capi cimport eqv_image
@@ -45,19 +45,22 @@ cdef bint piles_up(const Sample* sample, double extreme, double inwards) noexcep
 
 
 cdef bint is_rounded(const Sample* sample) noexcept nogil:
-    cdef int64_t off_grid = 0, i
+    """By the small differences, since the step is too rough to count out large ones."""
+    cdef int64_t near = 0, off_grid = 0, i
     cdef double steps
-    for i in range(min(sample.count, 256)):
-        steps = (sample.values[i * (sample.count // 256 or 1)] - sample.values[0]) / sample.step
-        off_grid += not (fabs(steps) < 1e5 and fabs(steps - rint(steps)) < 0.1)
-    return off_grid == 0 and sample.step < INFINITY
+    for i in range(1, sample.count):
+        steps = fabs(sample.values[i] - sample.values[i - 1]) / sample.step
+        if 0 < steps < 100:
+            near += 1
+            off_grid += fabs(steps - <int>(steps + 0.5)) > 0.1
+    return near > 10 and off_grid == 0
 
 
 cdef public void survey_levels "eqv_survey_levels"(
     const eqv_image* a, const eqv_image* b, Arena* arena, Levels* levels
 ) noexcept nogil:
     cdef Loader loader = open_loader(a, b, RUN, arena)
-    cdef int64_t pixels = min(<int64_t>RUN, a.width), frames = loader.image_count, run, i
+    cdef int64_t pixels = min(<int64_t>RUN, a.width), frames = loader.image_count, _, i
     cdef int64_t room = RUNS * RUN * frames * a.channels, between = 0, clear = 0
     cdef Sample sample = Sample(<double*>take(arena, room, sizeof(double)), 0, INFINITY)
     cdef double low = INFINITY, high = -INFINITY, across = 0.5, down = 0.5
@@ -66,7 +69,7 @@ cdef public void survey_levels "eqv_survey_levels"(
     if arena.failed or a.height == 0 or a.width == 0:
         return
     loader.wants_weights = True
-    for run in range(64 * RUNS):  # an even, aperiodic spread; it goes on where most is masked
+    for _ in range(64 * RUNS):  # an even, aperiodic spread; it goes on where most is masked
         across, down = (across + 0.7548776662) % 1, (down + 0.5698402910) % 1
         load_rows(&loader, <int64_t>(down * a.height), <int64_t>(across * (a.width - pixels + 1)), pixels)
         add_run(&loader, pixels, &sample)

@@ -28,6 +28,7 @@ cdef struct Lighting:
     bint has_field
     bint fits_tone       # otherwise the tone is one gain: in flat frames a curve would fit anything
     double spread        # the variance of a mean, over what the scatter within its cell implies
+    double most_spread   # while a fit finds its way, so that it grows out from the cells that agree
     # For each cell:
     double* levels       # NaN where too few pixels were measured
     Place* places
@@ -49,7 +50,7 @@ cdef extern void open_lighting "eqv_open_lighting"(
 # Takes cells that were measured under the present model.
 cdef extern void read_cells "eqv_read_cells"(Lighting* light, const Cell* cells) noexcept nogil
 
-# Starts from no model: places the knots, and takes out the median gain about `zero` unless it
+# Starts from no model: places the knots, and takes out the commonest gain about `zero` unless it
 # makes the tone steeper than `steepest`. A gain g is a slope of 2 (g - 1)/(g + 1).
 cdef extern bint start_lighting "eqv_start_lighting"(
     Lighting* light, double zero, bint keeps_knots, double steepest) noexcept nogil

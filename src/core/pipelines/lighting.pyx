@@ -1,7 +1,7 @@
 # Light is smooth and objects have outlines. So the field is first fitted to the differences
 # between neighbouring cells, where an outline is an outlier and an object's inside says nothing.
 # Only then is it fitted to the values, of the cells that agree with it.
-from libc.math cimport NAN, fabs, isnan, sqrt
+from libc.math cimport INFINITY, NAN, fabs, isnan, sqrt
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memset
 
@@ -12,7 +12,7 @@ from kernels.pair_cells cimport Cell
 from kernels.residuals cimport PairModel, spline_basis
 from pipelines.lighting cimport SIDE, SUPPORT, Basis, Lighting
 from pipelines.linalg cimport cholesky, dot, solve_cholesky
-from pipelines.robust cimport biweight, dilate, sample_quantile
+from pipelines.robust cimport biweight, cluster_centre, dilate, sample_quantile
 from pipelines.splines cimport (
     UNKNOWNS, CurveFit, Place, add_point, add_stiffness, chord, place_knots, place_of, value_at,
 )
@@ -24,6 +24,7 @@ cdef public void open_lighting "eqv_open_lighting"(
     cdef int64_t count = cell_count(grid)
     cdef int k
     memset(light, 0, sizeof(Lighting))
+    light.most_spread = INFINITY
     light.grid, light.model, light.channel = grid, model, &model.channel[channel]
     light.levels = <double*>take(arena, count, sizeof(double))
     light.places = <Place*>take(arena, count, sizeof(Place))
@@ -83,12 +84,12 @@ cdef void publish(const Lighting* light) noexcept nogil:
             light.channel.field[row][3][span] = (c[3] - c[0]) / 6 + (c[1] - c[2]) / 2
 
 
-cdef bint remove_median_gain(Lighting* light, double steepest) noexcept nogil:
+cdef bint remove_common_gain(Lighting* light, double steepest) noexcept nogil:
     cdef int64_t count = cell_count(light.grid), i
     cdef int k
     for i in range(count):
         light.spare[0][i] = light.residuals[i] / response_at(light, i) if light.precisions[i] else NAN
-    cdef double gain = sample_quantile(light.spare[0], count, 0.5)
+    cdef double gain = cluster_centre(light.spare[0], count)
     if not fabs(gain * light.response[1]) < steepest:
         return isnan(gain)
     for i in range(count):
@@ -111,7 +112,7 @@ cdef public bint start_lighting "eqv_start_lighting"(
     light.response[0] = -zero * light.response[1]
     memset(light.tone, 0, sizeof(light.tone))
     light.has_field = False
-    cdef bint plausible = remove_median_gain(light, steepest)
+    cdef bint plausible = remove_common_gain(light, steepest)
     publish(light)
     return plausible
 
@@ -129,7 +130,7 @@ cdef void weigh_cells(Lighting* light) noexcept nogil:
     for i in range(count):
         squares[i] = light.residuals[i] ** 2 * light.precisions[i] if light.precisions[i] else NAN
         light.spare[1][i] = squares[i] + light.restless[i]
-    light.spread = robust_variance(light.spare[1], count)
+    light.spread = min(robust_variance(light.spare[1], count), light.most_spread)
     cdef double unit = 1 / light.spread
     for i in range(count):
         light.flags[i] = squares[i] * unit > 100
@@ -184,6 +185,7 @@ cdef bint find_differences(Lighting* light, int64_t down, int64_t across) noexce
                 weights[i] = here * there / (here + there)
                 squares[i] = values[i] * values[i] * weights[i]
     cdef double unit = 1 / robust_variance(squares, count)
+    light.most_spread = 1.5 / unit
     for i in range(count):
         weights[i] *= unit * biweight(squares[i] * unit)
     return True
@@ -320,7 +322,7 @@ cdef void add_smoothness(const Lighting* light, FieldFit* fit) noexcept nogil:
     bend[0], bend[1], bend[2] = 1, -2, 1
     for i in range(size):
         typical += light.normal[i * (size + 1)] / size
-    weight = 1e-4 * typical + 1e3
+    weight = 1e-4 * typical + 100
     for i in range(size):
         light.normal[i * (size + 1)] += 1e-7 * typical + 1
         for axis in range(2):
@@ -384,14 +386,15 @@ cdef bint fit_field(Lighting* light, bint by_differences) noexcept nogil:
             light.spare[1][i] = light.weights[i] * response * response
             light.spare[2][i] = light.residuals[i] / response if response else 0
         add_observations(light, &fit, light.spare[1], light.spare[2], 0, 0)
-    add_smoothness(light, &fit)
-    # Noise alone lowers χ² by about one for each coefficient, and more where cells overlap.
+    # Noise alone lowers χ² by about one for each coefficient: more where cells overlap, and much
+    # less for differences, whose errors cancel along a smooth field.
     cdef double overlap = (max(<double>light.grid.rows.size / light.grid.rows.step, 1)
                            * max(<double>light.grid.columns.size / light.grid.columns.step, 1))
     cdef double free = (fit.rows - 1) * (fit.columns - 1), one_by_one = 0
-    cdef double needed = overlap * (free + 3 * sqrt(2 * free)) * (0.5 if by_differences else 1)
+    cdef double needed = overlap * (free + 3 * sqrt(2 * free)) * (0.15 if by_differences else 1)
     for i in range(size):  # most frames are spared the solve
-        one_by_one += fit.right[i] ** 2 / light.normal[i * (size + 1)]
+        one_by_one += fit.right[i] ** 2 / (light.normal[i * (size + 1)] + 1)
+    add_smoothness(light, &fit)
     pull = fit.right
     if one_by_one < needed or cholesky(light.normal, size, band, 0) < size:
         return False
@@ -412,8 +415,10 @@ cdef public bint refine_lighting "eqv_refine_lighting"(Lighting* light, bint fro
             if not moves:
                 break
             moved = True
+            light.most_spread *= 1.3
             if by_differences:
-                remove_median_gain(light, 2)
+                remove_common_gain(light, 2)
+    light.most_spread = INFINITY
     weigh_cells(light)
     publish(light)
     return moved

@@ -65,7 +65,7 @@ cdef void fit_curve(Blocks* blocks, bint moves_knots) noexcept nogil:
 
 cdef int64_t read_blocks(Blocks* blocks, int first_band, double floor, double ceiling) noexcept nogil:
     """Leaves out blocks of one value, and those near a clipping limit if enough remain."""
-    cdef int64_t usable = 0, clear = 0, i
+    cdef int64_t usable = 0, clear = 0, i, _
     cdef double level, variance
     for i in range(blocks.count):
         level, variance = blocks.spectra[i].bands[0], band_power(blocks.spectra + i, first_band, BANDS)
@@ -79,7 +79,7 @@ cdef int64_t read_blocks(Blocks* blocks, int first_band, double floor, double ce
 
     # Clipping lowers the variance that would show how near it is, so look further in.
     cdef double bottom = floor, top = ceiling
-    for i in range(3):
+    for _ in range(3):
         bottom = floor + 3 * sqrt(fabs(value_at(blocks.curve, place_of(&blocks.knots, bottom))))
         top = ceiling - 3 * sqrt(fabs(value_at(blocks.curve, place_of(&blocks.knots, top))))
     for i in range(blocks.count):
@@ -96,13 +96,13 @@ cdef int64_t read_blocks(Blocks* blocks, int first_band, double floor, double ce
 cdef SpectrumFit read_repeats(const Blocks* blocks) noexcept nogil:
     """Taking out a block's mean takes more of the noise with it, the more it is correlated."""
     cdef double roughness = 0, power = 0
-    cdef SpectrumFit fit = SpectrumFit(1, 0)
-    cdef int64_t i
+    cdef SpectrumFit fit = SpectrumFit(1, 0, 0)
+    cdef int64_t i, _
     for i in range(blocks.count):
         if is_typical(blocks, i):
             roughness += blocks.spectra[i].roughness / expected(blocks, i)
             power += blocks.variances[i] / expected(blocks, i)
-    for i in range(20 if power else 0):
+    for _ in range(20 if power else 0):
         fit.correlation = min(max(1 - roughness / (2 * power * fit.variance), -0.85), 0.85)
         fit.variance = 63 / (64 - mean_excess(fit.correlation, BLOCK))
     return fit
@@ -191,10 +191,12 @@ cdef SpectrumFit read_frame(Blocks* blocks, double rounding, bint may_correlate)
             for k in range(FIRST_CLEAN_BAND, BANDS):
                 power[k] += blocks.spectra[i].bands[k] * unit
     if kept == 0:
-        return SpectrumFit(1, 0)
+        return SpectrumFit(1, 0, 0)
     for k in range(BANDS):
         power[k] /= high * band_size(k)
-    return fit_spectrum(power, min(white / high, power[BANDS - 2]), may_correlate)
+    cdef SpectrumFit fit = fit_spectrum(power, min(white / high, power[BANDS - 2]), may_correlate)
+    fit.doubt = (0.12 + 2 * fit.correlation) / kept  # it rests on the top bands alone
+    return fit
 
 
 cdef struct Line:
@@ -271,6 +273,8 @@ cdef void write_model(
     noise.covariance[0] = reuse * line.slope_variance * (unit * levels.scale) ** 2
     noise.covariance[1] = -centre * noise.covariance[0]
     noise.covariance[2] = reuse * line.value_variance * unit * unit - centre * noise.covariance[1]
+    for k in range(3):
+        noise.covariance[k] += spectrum.doubt * gain ** (2 - k) * noise.offset ** k
     noise.correlation, noise.step = spectrum.correlation, levels.rounding
     noise.low, noise.high = levels.floor, levels.ceiling
     noise.is_curve = (line.excess > 50 * reuse and line.misfit > 0.04) or (

@@ -6,6 +6,7 @@ cdef enum:
 
 cdef public struct SpectrumFit:
     double variance, correlation
+    double doubt  # the relative variance that the fit adds to `variance`
 
 
 # Splits the mean power of each band into noise, rounding (`white`) and a scene whose power falls

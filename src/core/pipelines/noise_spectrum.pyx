@@ -71,7 +71,7 @@ cdef public SpectrumFit fit_spectrum "eqv_fit_spectrum"(
     cdef double scene[BANDS]
     cdef double noise[BANDS]
     cdef double least = INFINITY, misfit, correlation, variance
-    cdef SpectrumFit best = SpectrumFit(power[BANDS - 3], 0)
+    cdef SpectrumFit best = SpectrumFit(power[BANDS - 3], 0, 0)
     cdef int u, v, i
     for i in range(BANDS):
         scene[i] = 0
@@ -95,5 +95,5 @@ cdef public SpectrumFit fit_spectrum "eqv_fit_spectrum"(
             variance = top_power(power) - white
         if misfit < least and variance + white > 0:
             least = misfit
-            best = SpectrumFit(variance + white, correlation * variance / (variance + white))
+            best = SpectrumFit(variance + white, correlation * variance / (variance + white), 0)
     return best

@@ -40,6 +40,7 @@ cdef struct Work:
     float* weights
     double* products
     double zero
+    bint out_of_range  # the frame dwarfs the values that a background was scaled for
     bint trusts_noise  # it was given, or is all there is to go by
 
 
@@ -326,6 +327,7 @@ cdef eqv_status fit_scene(Work* work, bint* related) noexcept nogil:
         plausible += start_lighting(work.lights + c, work.zero, work.fit.keeps_noise,
                                     2 if work.lights[c].fits_tone else 1.2)
     related[0] = throughout > 0.5 or (plausible and smoothness < 0.85 * smoothest_noise(work))
+    related[0] &= not work.out_of_range
     if related[0]:
         widen_limits(work)
         status = fit_light_and_shake(work)
@@ -360,10 +362,9 @@ cdef eqv_status fit_all(Work* work) noexcept nogil:
     return status
 
 
-cdef double start_model(
-    const eqv_image* a, const eqv_image* b, const PairFit* fit, Arena* arena
-) noexcept nogil:
-    """No lighting and no shake. Returns the level of no light."""
+cdef void start_model(Work* work, const eqv_image* a, const eqv_image* b, Arena* arena) noexcept nogil:
+    """No lighting and no shake."""
+    cdef const PairFit* fit = work.fit
     cdef Levels levels
     cdef int c
     cdef PairModel* model = fit.model
@@ -384,7 +385,8 @@ cdef double start_model(
         model.rounding_variance = max((levels.step * model.scale) ** 2 / (12 if fit.a_is_model else 6), 1e-11)
     model.low = (levels.least - model.origin) * model.scale
     model.high = (levels.greatest - model.origin) * model.scale
-    return (min(levels.origin, 0) - model.origin) * model.scale
+    work.zero = (min(levels.origin, 0) - model.origin) * model.scale
+    work.out_of_range = fit.a_is_model and not isnan(levels.greatest) and model.scale > 256 * levels.scale
 
 
 cdef public eqv_status fit_pair "eqv_fit_pair"(
@@ -398,7 +400,7 @@ cdef public eqv_status fit_pair "eqv_fit_pair"(
     work.context, work.fit, work.model = context, fit, fit.model
     work.trusts_noise, fit.mean_excess, fit.misfit, fit.gain_misfit = False, 1, 0, 0
     fit.summary.shift_x = fit.summary.shift_y = 0
-    work.zero = start_model(a, b, fit, &arena)
+    start_model(&work, a, b, &arena)
 
     # Whole rows of pixels are read, so few rows of many cells cost least.
     cdef int64_t cells = min(max(a.height * a.width // 100, 1024), CELLS // (4 if fit.a_is_model else 1))

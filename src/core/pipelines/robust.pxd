@@ -5,6 +5,9 @@ from libc.stdint cimport int64_t, uint8_t
 cdef extern double sample_quantile "eqv_sample_quantile"(
     const double* values, int64_t count, double share) noexcept nogil
 
+# The median of the densest cluster of the values that are not NaN, which it overwrites.
+cdef extern double cluster_centre "eqv_cluster_centre"(double* values, int64_t count) noexcept nogil
+
 cdef extern void sort_values "eqv_sort_values"(double* values, int64_t count) noexcept nogil
 
 # Spreads each flag over the rectangle that reaches so far from it. `spare` is as large as `flags`.

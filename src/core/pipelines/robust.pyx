@@ -1,4 +1,4 @@
-from libc.math cimport NAN, isnan
+from libc.math cimport NAN, fabs, isnan
 from libc.stdint cimport int64_t, uint8_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy
@@ -7,6 +7,7 @@ cimport pipelines.robust
 
 cdef enum:
     SAMPLE = 1024
+    SORTED = 170
 
 
 cdef double select_nth(double* values, int64_t count, int64_t nth) noexcept nogil:
@@ -32,22 +33,39 @@ cdef double select_nth(double* values, int64_t count, int64_t nth) noexcept nogi
     return values[low]
 
 
-cdef public double sample_quantile "eqv_sample_quantile"(
-    const double* values, int64_t count, double share
-) noexcept nogil:
-    cdef double sample[SAMPLE + 1]
+cdef int64_t draw_sample(const double* values, int64_t count, int64_t most, double* sample) noexcept nogil:
     cdef int64_t kept = 0, usable = 0, credit = 0, i
     for i in range(count):
         usable += not isnan(values[i])
-    if usable == 0:
-        return NAN
-    cdef int64_t step = (usable + SAMPLE - 1) // SAMPLE | 1  # odd: grids have even periods
+    cdef int64_t step = (usable + most - 1) // most | 1  # odd: grids have even periods
     for i in range(count):
         sample[kept] = values[i]
         credit += not isnan(values[i])
         kept += credit == step
         credit *= credit != step
-    return select_nth(sample, kept, min(<int64_t>(share * kept), kept - 1))
+    return kept
+
+
+cdef public double sample_quantile "eqv_sample_quantile"(
+    const double* values, int64_t count, double share
+) noexcept nogil:
+    cdef double sample[SAMPLE + 1]
+    cdef int64_t kept = draw_sample(values, count, SAMPLE, sample)
+    return select_nth(sample, kept, min(<int64_t>(share * kept), kept - 1)) if kept else NAN
+
+
+cdef public double cluster_centre "eqv_cluster_centre"(double* values, int64_t count) noexcept nogil:
+    cdef double sample[SORTED + 1]
+    cdef int64_t kept = draw_sample(values, count, SORTED, sample), third = kept // 3, best = 0, i
+    if kept > 8:
+        sort_values(sample, kept)
+        for i in range(kept - third):  # the shortest third
+            if sample[i + third] - sample[i] < sample[best + third] - sample[best]:
+                best = i
+        for i in range(count):
+            if fabs(values[i] - sample[best + third // 2]) > 3 * (sample[best + third] - sample[best]):
+                values[i] = NAN
+    return sample_quantile(values, count, 0.5)
 
 
 cdef int compare(const void* one, const void* other) noexcept nogil:

@@ -335,7 +335,7 @@ cdef eqv_status fit_to_sample(
     cdef LawJob job
     cdef eqv_status status = EQV_OK
     cdef int64_t left, before = -1
-    cdef int part, iteration, octave
+    cdef int part, octave, _
     memcpy(sample.excluded, sample.ruled_out, sample.count)
     for part in range(PARTS):
         job = textbook_law(source, part)
@@ -346,7 +346,7 @@ cdef eqv_status fit_to_sample(
         fit_units(sample, part, textbook[part][LOW_KNOT], 1 - part_tail(knot_score(LOW_KNOT)), laws)
     rule_out_objects(sample, source, laws, limits)
 
-    for iteration in range(6):
+    for _ in range(6):
         left = exclude_hot(sample, laws, limits)
         if left < max(0.1 * sample.measured, 1):
             for part in range(PARTS):

@@ -7,15 +7,17 @@ channels; one axis is one row.
 from cpython.buffer cimport PyBUF_RECORDS, PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport int64_t, uint8_t
+from libc.string cimport strlen
 
 cimport capi
 from capi cimport eqv_context, eqv_image, eqv_status
 
 
 cdef capi.eqv_dtype dtype_of(const Py_buffer* buffer) noexcept:
-    if buffer.format[0] == b"f":
+    cdef char kind = buffer.format[strlen(buffer.format) - 1]  # a byte order may come first
+    if kind == b"f":
         return capi.EQV_FLOAT32
-    if buffer.format[0] == b"d":
+    if kind == b"d":
         return capi.EQV_FLOAT64
     if buffer.itemsize <= 2:
         return capi.EQV_UINT8 if buffer.itemsize == 1 else capi.EQV_UINT16

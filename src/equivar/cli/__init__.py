@@ -45,7 +45,9 @@ def _parser() -> argparse.ArgumentParser:
     demo.add_argument("--seed", type=int, default=0, help="of the scene and its noise")
 
     noise = command("noise", "Measure noise from one image, or from repeats.", "shots/*.png")
-    noise.add_argument("files", type=Path, nargs="+", metavar="FILE", help="images, stacks or folders")
+    noise.add_argument(
+        "files", type=Path, nargs="+", metavar="FILE", help="images, stacks or folders"
+    )
 
     watch = command("watch", "Find objects in a fixed camera's video.", "street.mp4 --video")
     watch.add_argument("source", type=Path, metavar="VIDEO_OR_FOLDER")

@@ -44,7 +44,9 @@ def _describe(noise: NoiseModel, channel: int) -> str:
     gain, gain_error, offset, offset_error, correlation = np.reshape(fields, (5, -1))[:, channel]
     line = f"({gain:.4g} ± {gain_error:.2g}) level + ({offset:.4g} ± {offset_error:.2g})"
     form = f"a curve; the nearest line is {line}" if np.ravel(noise.is_curve)[channel] else line
-    return f"  {_names(noise)[channel]}: variance = {form}; neighbours correlate at {correlation:.2f}"
+    return (
+        f"  {_names(noise)[channel]}: variance = {form}; neighbours correlate at {correlation:.2f}"
+    )
 
 
 def _plot(noise: NoiseModel, path: Path) -> None:

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import imageio.v3 as iio
 import numpy as np
 
 from .._arrays import Array
@@ -48,7 +47,7 @@ def _reading(path: Path) -> Iterator[None]:
     except ModuleNotFoundError:
         raise
     except Exception as error:
-        raise ValueError(f"cannot read {path}: {error.__cause__ or error}") from error
+        raise ValueError(f"cannot read {path}: {error}") from error
 
 
 def _as_frame(pixels: Array, path: Path) -> Frame:
@@ -74,6 +73,7 @@ def _pages_by_pillow(path: Path) -> Iterator[Array]:
         _check_size(file.size)
         # The further pictures in a camera's JPEG are previews.
         for page in [file] if file.format == "MPO" else ImageSequence.Iterator(file):
+            page.load()
             upright = ImageOps.exif_transpose(page)
             if upright.mode not in _PLAIN_MODES or (
                 "transparency" in upright.info and upright.mode in ("L", "RGB")
@@ -142,9 +142,28 @@ def open_source(path: Path) -> Source:
         return Source((frame for file in files for frame in _frames(file)), files, len(files))
     if path.suffix.lower() in _IMAGES:
         return Source(_frames(path), [path])
-    with _reading(path), iio.imopen(path, "r", plugin="pyav") as video:
-        rate, count = video.metadata().get("fps"), video.properties().n_images
-    return Source(_frames(path, iio.imiter(path, plugin="pyav")), [path], count or None, rate)
+    return _open_video(path)
+
+
+def _open_video(path: Path) -> Source:
+    import av
+
+    with _reading(path):
+        video = av.open(f"file:{path}")  # a name with a colon in it is no address
+        if not video.streams.video:
+            video.close()
+            raise ValueError("it holds no video")
+    stream = video.streams.video[0]
+
+    def pages() -> Iterator[Array]:
+        with video:
+            for frame in video.decode(stream):
+                is_deep_grey = frame.format.name.startswith("gray1")
+                pixels = frame.to_ndarray(format="gray16le" if is_deep_grey else "rgb24")
+                yield np.rot90(pixels, frame.rotation // 90)
+
+    rate = float(stream.average_rate) if stream.average_rate else None
+    return Source(_frames(path, pages()), [path], stream.frames or None, rate)
 
 
 def is_grey(pixels: Array) -> bool:
@@ -155,7 +174,9 @@ def like(frame: Frame, model: Frame) -> Array:
     """A frame's pixels in the depth and channels of another, as if both were saved alike."""
     pixels, wanted = frame.pixels, model.pixels
     if pixels.shape[:2] != wanted.shape[:2]:
-        raise ValueError(f"sizes differ: {model.path} is {model.size}, {frame.path} is {frame.size}")
+        raise ValueError(
+            f"sizes differ: {model.path} is {model.size}, {frame.path} is {frame.size}"
+        )
     if pixels.shape[2] != wanted.shape[2]:
         if not is_grey(pixels):
             raise ValueError(f"{frame.path} and {model.path} differ in channels; save both alike")

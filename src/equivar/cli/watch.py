@@ -62,7 +62,9 @@ def run(options: Namespace) -> Report:
     wanted = {"events": "events.jsonl", "masks": options.masks and "masks"}
     wanted["video"] = options.video and "annotated.mp4"
     names = {key: name for key, name in wanted.items() if name}
-    paths = dict(zip(names, output_paths(options.output, names.values(), source.files), strict=True))
+    paths = dict(
+        zip(names, output_paths(options.output, names.values(), source.files), strict=True)
+    )
     if options.masks:
         paths["masks"].mkdir(exist_ok=True)
 
@@ -72,14 +74,18 @@ def run(options: Namespace) -> Report:
         interrupted = stack.enter_context(_deferred_interrupts())
         log = stack.enter_context(paths["events"].open("w", encoding="utf-8", buffering=1))
         if options.video:
-            add_picture = stack.enter_context(_video_writer(paths["video"], source.rate or _DEFAULT_RATE))
+            add_picture = stack.enter_context(
+                _video_writer(paths["video"], source.rate or _DEFAULT_RATE)
+            )
         progress = stack.enter_context(tqdm(total=source.count, unit="frame", disable=None))
         try:
             for frame in chain([first], source.frames):
                 pixels = like(frame, first)
                 change = model.update(pixels, mask=frame.mask)
                 if change.regions:
-                    when = {"time": frames / source.rate} if source.rate else {"file": frame.path.name}
+                    when = (
+                        {"time": frames / source.rate} if source.rate else {"file": frame.path.name}
+                    )
                     event = {"frame": frames, **when, "regions": region_facts(change.regions)}
                     log.write(json.dumps(event) + "\n")
                     events += 1

@@ -1,0 +1,158 @@
+/* Calls every entry point, checks the contract, and writes results for Python to compare. */
+#include <equivar.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define REQUIRE(condition) \
+    ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, context.error), exit(1)))
+#define MAP(array, dtype) eqv_packed(array, dtype, HEIGHT, WIDTH, 1)
+
+enum { HEIGHT = 600, WIDTH = 800, PIXELS = HEIGHT * WIDTH };
+
+static eqv_context context = EQV_CONTEXT_INIT;
+static uint8_t pixels[2][PIXELS], changed[PIXELS], evidence[PIXELS], objects[PIXELS];
+static float first_map[PIXELS], second_map[PIXELS];
+static int32_t counts[PIXELS];
+static eqv_image frames[2], first, second;
+
+static void emit(const void *data, size_t size)
+{
+    REQUIRE(fwrite(data, 1, size, stdout) == size);
+}
+
+static void make_frames(void)
+{
+    uint32_t state = 1;
+    for (int k = 0; k < 2; k++) {
+        for (int i = 0; i < PIXELS; i++) {
+            int x = i % WIDTH, y = i / WIDTH, value = 60 + x / 10 + 30 * ((x / 50 + y / 40) % 2);
+            for (int draw = 0; draw < 4; draw++)
+                value += (state = state * 1664525u + 1013904223u) >> 29;
+            pixels[k][i] = value + 50 * (k && x >= 100 && x < 160 && y >= 200 && y < 240);
+        }
+        frames[k] = MAP(pixels[k], EQV_UINT8);
+    }
+    first = MAP(first_map, EQV_FLOAT32);
+    second = MAP(second_map, EQV_FLOAT32);
+    emit(pixels, sizeof pixels);
+}
+
+static void test_patches(void)
+{
+    eqv_patch_options options = EQV_PATCH_OPTIONS_INIT;
+    eqv_image measured = MAP(objects, EQV_UINT8), dof = MAP(counts, EQV_INT32);
+    options.sigma = 4.6;
+    options.light_sigma = 0.1;
+    REQUIRE(!eqv_patch_test(&context, frames, frames + 1, &options, &first, &measured));
+    REQUIRE(!eqv_window_sum(&context, &measured, NULL, &dof));
+    REQUIRE(!eqv_p_value(&context, &first, &dof, NULL, &second));
+    emit(second_map, sizeof second_map);
+
+    eqv_image a = eqv_packed(pixels[0], EQV_UINT8, 1, 1000, 25), b = a;
+    eqv_image statistic = eqv_packed(first_map, EQV_FLOAT32, 1, 1000, 1);
+    eqv_patch_noise noise;
+    b.data = pixels[1];
+    REQUIRE(!eqv_compare_patches(&context, &a, &b, &options, &statistic, NULL));
+    emit(first_map, 1000 * sizeof(float));
+    REQUIRE(!eqv_estimate_patch_noise(&context, &a, &b, NULL, &noise));
+    emit(&noise.sigma, sizeof(double));
+}
+
+static void test_gaussians(void)
+{
+    eqv_image points = eqv_packed(pixels, EQV_UINT8, 1, 1000, 3);
+    eqv_image out = eqv_packed(first_map, EQV_FLOAT32, 1, 1000, 1);
+    eqv_image white = eqv_packed(second_map, EQV_FLOAT32, 1, 1000, 3);
+    double mean[3], covariance[9], ones[3] = {1, 1, 1};
+    int64_t samples;
+    eqv_gaussian *g;
+    REQUIRE(!eqv_gaussian_fit(&context, &points, mean, covariance, &samples));
+    REQUIRE(!eqv_gaussian_create(&context, 3, mean, covariance, samples, &g));
+    REQUIRE(!eqv_squared_mahalanobis(&context, g, &points, &out));
+    REQUIRE(!eqv_whiten(&context, g, &points, &white) && !eqv_logpdf(&context, g, &points, &out));
+    REQUIRE(!eqv_gaussian_log_p_value(&context, g, &points, &out));
+    REQUIRE(!eqv_gaussian_p_value(&context, g, &points, &out));
+    emit(first_map, 1000 * sizeof(float));
+    eqv_gaussian_free(g);
+    REQUIRE(!eqv_gaussian_low_rank(&context, 3, mean, ones, 1, ones, &g));
+    REQUIRE(eqv_gaussian_log_determinant(g) > 1.386 && eqv_gaussian_log_determinant(g) < 1.387);
+    eqv_gaussian_free(g);
+}
+
+static void test_change(void)
+{
+    eqv_change change = {first, MAP(changed, EQV_UINT8), MAP(evidence, EQV_UINT8), 0, 0};
+    eqv_image foreground = MAP(objects, EQV_UINT8);
+    eqv_calibration *calibration;
+    eqv_background *model;
+    eqv_region *regions;
+    eqv_noise noise;
+    int64_t count;
+    REQUIRE(!eqv_estimate_noise(&context, frames, 2, &noise));
+    REQUIRE(!eqv_stabilize(&context, &noise, frames, NULL, &second));
+    emit(second_map, sizeof second_map);
+
+    REQUIRE(!eqv_detect_change(&context, frames, frames + 1, NULL, &change, &calibration));
+    emit(first_map, sizeof first_map);
+    REQUIRE(!eqv_foreground(&context, &change, &foreground, &regions, &count));
+    REQUIRE(count == 1 && regions->x == 100 && regions->y == 200 && regions->width == 60);
+    eqv_regions_free(regions);
+    size_t size = eqv_calibration_save(calibration, counts, sizeof counts);
+    eqv_calibration_free(calibration);
+    REQUIRE(!eqv_calibration_load(&context, counts, size, &calibration));
+    REQUIRE(eqv_calibration_describe(calibration).width == WIDTH);
+    eqv_calibration_free(calibration);
+
+    REQUIRE(!eqv_background_create(&context, NULL, &model));
+    REQUIRE(!eqv_background_update(&context, model, frames, &change));
+    void *stored = malloc(size = eqv_background_save(model, NULL, 0));
+    REQUIRE(stored && eqv_background_save(model, stored, size) == size);
+    eqv_background_free(model);
+    REQUIRE(!eqv_background_load(&context, stored, size, &model));
+    free(stored);
+    REQUIRE(!eqv_background_detect(&context, model, frames + 1, &change));
+    emit(first_map, sizeof first_map);
+    REQUIRE(!eqv_background_image(&context, model, &second) && second_map[5] == pixels[0][5]);
+    REQUIRE(eqv_background_describe(model).frames == 1);
+    eqv_background_free(model);
+}
+
+static void run_in_turn(void *calls, void (*work)(void *), void *argument, int count)
+{
+    for (int i = 0; i < count; i++, ++*(int *)calls)
+        work(argument);
+}
+
+static void test_contract(void)
+{
+    eqv_window_options options = EQV_WINDOW_OPTIONS_INIT;
+    int calls = 0;
+    options.window = 4;
+    REQUIRE(eqv_window_sum(&context, frames, &options, &first) == EQV_INVALID);
+    REQUIRE(strstr(context.error, "odd"));
+    REQUIRE(eqv_window_sum(NULL, NULL, NULL, &first) == EQV_INVALID);
+    REQUIRE(eqv_window_sum(&context, &first, NULL, &first) == EQV_INVALID);
+    REQUIRE(strstr(context.error, "overlaps"));
+    options.size = sizeof options.size; /* as from an older header: the rest takes its default */
+    REQUIRE(!eqv_window_sum(&context, frames, &options, &first));
+
+    context.workers = 2;
+    context.executor = run_in_turn;
+    context.host = &calls;
+    REQUIRE(!eqv_window_sum(&context, frames, NULL, &second) && calls == 2);
+    REQUIRE(!memcmp(first_map, second_map, sizeof first_map));
+    context.cancel = 1;
+    REQUIRE(eqv_window_sum(&context, frames, NULL, &second) == EQV_CANCELLED);
+}
+
+int main(void)
+{
+    make_frames();
+    test_patches();
+    test_gaussians();
+    test_change();
+    test_contract();
+    fprintf(stderr, "%s %s\n", eqv_version(), eqv_cpu_path());
+    return 0;
+}
