@@ -20,7 +20,6 @@ from pipelines.checks cimport bad_context, bad_image, bad_map, bad_pointer, no_m
 cdef enum:
     FAINTER = 34  # in codes of evidence: about half the difference
     SHARP = 56    # likewise: a factor of 3.4
-    CLOSING = 2   # pixels
 
 
 # The work is done within the box that holds every seed.
@@ -46,7 +45,7 @@ cdef bint find_seeds(Work* work, const eqv_change* change) noexcept nogil:
     """Changed areas that are sure by their peak or by their size. Under unsettled light the laws
     are too wide for either, so every changed area goes on to the test of its outline."""
     cdef int64_t height = change.changed.height, width = change.changed.width, y, k
-    cdef int64_t margin = change.window + 3
+    cdef int64_t margin = 2 * change.window
     cdef Bitmap* changed = new_bitmap(height, width, work.arena)
     cdef Blobs found
     cdef Blob* blob
@@ -156,8 +155,8 @@ cdef void trace_outlines(Work* work) noexcept nogil:
             if row[k]:
                 row[k] &= majority_of_nine(row_of(evident, y) + k, mask.stride)
             row[k] |= row_of(core, y)[k]
-    grow(mask, CLOSING, work.spare)
-    erode(mask, CLOSING, work.spare)
+    grow(mask, work.change.window // 2, work.spare)
+    erode(mask, work.change.window // 2, work.spare)
 
 
 cdef void drop_shadows(Work* work) noexcept nogil:

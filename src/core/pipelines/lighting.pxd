@@ -28,7 +28,10 @@ cdef struct Lighting:
     bint has_field
     bint fits_tone       # otherwise the tone is one gain: in flat frames a curve would fit anything
     double spread        # the variance of a mean, over what the scatter within its cell implies
-    double most_spread   # while a fit finds its way, so that it grows out from the cells that agree
+    # A fit grows out from the cells that agree, lest it take in a large, faint object. Under sun
+    # and cloud none agree well, and a fit that follows the weather takes in all but the worst.
+    bint follows_weather
+    double most_spread
     # For each cell:
     double* levels       # NaN where too few pixels were measured
     Place* places

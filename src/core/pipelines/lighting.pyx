@@ -131,7 +131,7 @@ cdef void weigh_cells(Lighting* light) noexcept nogil:
         squares[i] = light.residuals[i] ** 2 * light.precisions[i] if light.precisions[i] else NAN
         light.spare[1][i] = squares[i] + light.restless[i]
     light.spread = min(robust_variance(light.spare[1], count), light.most_spread)
-    cdef double unit = 1 / light.spread
+    cdef double unit = 1 / (light.spread * (16 if light.follows_weather and light.spread > 13 else 1))
     for i in range(count):
         light.flags[i] = squares[i] * unit > 100
     # A cell that holds part of an object would lead the tone curve towards the whole of it.
@@ -185,7 +185,8 @@ cdef bint find_differences(Lighting* light, int64_t down, int64_t across) noexce
                 weights[i] = here * there / (here + there)
                 squares[i] = values[i] * values[i] * weights[i]
     cdef double unit = 1 / robust_variance(squares, count)
-    light.most_spread = 1.5 / unit
+    if not light.follows_weather:
+        light.most_spread = 1.5 / unit
     for i in range(count):
         weights[i] *= unit * biweight(squares[i] * unit)
     return True

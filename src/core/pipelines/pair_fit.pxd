@@ -1,5 +1,9 @@
+from libc.stdint cimport int64_t
+
 from capi cimport eqv_calibration_summary, eqv_context, eqv_image, eqv_noise, eqv_status
+from kernels.pair_cells cimport CellJob
 from kernels.residuals cimport PairModel
+from pipelines.lighting cimport Lighting
 
 
 cdef struct PairFit:
@@ -12,6 +16,20 @@ cdef struct PairFit:
     double gain_misfit    # the same beyond what noise could do, as the variance of a gain
     double mean_excess    # how much correlation adds to the variance of a window's mean
     eqv_calibration_summary* summary
+
+
+cdef struct Work:
+    eqv_context* context
+    PairFit* fit
+    PairModel* model
+    CellJob job
+    int64_t count    # of cells in a channel
+    Lighting* lights
+    float* weights
+    double* products  # of the taps, or of the channels
+    double zero
+    bint out_of_range  # the frame dwarfs the values that a background was scaled for
+    bint trusts_noise  # it was given, or is all there is to go by
 
 
 # Fits the lighting, the shake and the noise of a pair.

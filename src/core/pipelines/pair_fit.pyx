@@ -2,46 +2,27 @@ from libc.math cimport INFINITY, NAN, copysign, fabs, isnan, sqrt
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
-from capi cimport (
-    EQV_INVALID, EQV_MAX_CHANNELS, EQV_OK, eqv_context, eqv_image, eqv_noise, eqv_noise_line,
-    eqv_status,
-)
+from capi cimport EQV_MAX_CHANNELS, EQV_OK, eqv_context, eqv_image, eqv_status
 from runtime cimport EMPTY_ARENA, Arena, parallel_for, release, take
 from kernels.cells cimport Grid, cell_count, clear_lag, spread_cells
-from kernels.curves cimport KNOTS, Lines, line_at, piece_of
-from kernels.pair_cells cimport Cell, CellJob, ProductJob, pair_cells_f32, pair_products_f32
+from kernels.curves cimport Lines, line_at, piece_of
+from kernels.pair_cells cimport Cell, ProductJob, pair_cells_f32, pair_products_f32
 from kernels.residuals cimport MOST_SPANS, TAPS, ChannelModel, Pair, PairModel, tap_x, tap_y
 from pipelines.checks cimport no_memory
 from pipelines.levels cimport Levels, survey_levels
 from pipelines.lighting cimport (
     Lighting, open_lighting, read_cells, refine_lighting, start_lighting,
 )
-from pipelines.linalg cimport cholesky, solve_cholesky, whitening_triangle
-from pipelines.noise cimport measure_noise
+from pipelines.linalg cimport cholesky, solve_cholesky
 from pipelines.noise_spectrum cimport mean_excess
-from pipelines.pair_fit cimport PairFit
+from pipelines.pair_fit cimport PairFit, Work
+from pipelines.pair_noise cimport fit_mixing, fit_noise, typical_share, variance_at
 from pipelines.robust cimport sample_quantile
-from pipelines.splines cimport extend_variances, fit_variances
-from pipelines.stabilize cimport noise_variance
 
 cdef enum:
     CELLS = 4096
     SPAN_PIXELS = 40  # the least between the light field's knots
     SQUARE = EQV_MAX_CHANNELS * EQV_MAX_CHANNELS
-
-
-cdef struct Work:
-    eqv_context* context
-    PairFit* fit
-    PairModel* model
-    CellJob job
-    int64_t count    # of cells in a channel
-    Lighting* lights
-    float* weights
-    double* products
-    double zero
-    bint out_of_range  # the frame dwarfs the values that a background was scaled for
-    bint trusts_noise  # it was given, or is all there is to go by
 
 
 cdef eqv_status measure_cells(Work* work) noexcept nogil:
@@ -122,8 +103,10 @@ cdef struct Likeness:
     double smoothness  # of the difference: the variance of a mean, over what its cell implies
 
 
-cdef Likeness compare_structure(const Work* work, const Lighting* light, const Cell* cells) noexcept nogil:
+cdef Likeness compare_structure(const Work* work, int c) noexcept nogil:
     """By second differences of the cells' means, which smooth light does not affect."""
+    cdef const Lighting* light = work.lights + c
+    cdef const Cell* cells = work.job.cells + c * work.count
     cdef int64_t columns = work.job.grid.columns.count, lag = clear_lag(&work.job.grid.columns), y, i
     cdef double edges = 0, edge_total = 0, throughout = 0, total = 0, level, difference, product
     cdef double* smoothness = light.spare[0]
@@ -150,117 +133,6 @@ cdef double smoothest_noise(const Work* work) noexcept nogil:
     """The smoothness of noise under a blur of one pixel, and a margin for the sample."""
     cdef double pixels = work.model.window ** 2, excess = mean_excess(0.8, work.model.window)
     return excess * (pixels - 1) / (pixels - excess) * (1 + 6 / sqrt(work.count))
-
-
-cdef void set_variances(Work* work, int c, const double* values) noexcept nogil:
-    cdef ChannelModel* channel = &work.model.channel[c]
-    cdef double least = values[0]
-    cdef int k
-    for k in range(KNOTS):
-        least = min(least, values[k])
-    channel.least_variance = max(0.4 * least, 1.5 * work.model.rounding_variance)
-    extend_variances(&channel.knots, values, &channel.variance)
-
-
-cdef void adopt_noise(Work* work, const eqv_noise* first, const eqv_noise* second) noexcept nogil:
-    cdef double values[KNOTS]
-    cdef double level, scale = work.model.scale
-    cdef int c, k
-    for c in range(work.model.channels):
-        for k in range(KNOTS):
-            level = work.model.channel[c].knots.starts[k + 1] / scale + work.model.origin
-            values[k] = max((noise_variance(first + c, level) + noise_variance(second + c, level)) * scale * scale,
-                            work.model.rounding_variance)
-        set_variances(work, c, values)
-    work.trusts_noise = True
-    work.fit.mean_excess = mean_excess(first.correlation, work.model.window)
-
-
-cdef eqv_status adopt_single_frame_noise(Work* work) noexcept nogil:
-    cdef eqv_noise noise[2 * EQV_MAX_CHANNELS]
-    cdef eqv_status status
-    cdef int frame, c
-    for frame in range(2):
-        status = measure_noise(work.context, work.job.pair.b if frame else work.job.pair.a, 1, False,
-                               noise + frame * EQV_MAX_CHANNELS)
-        if status == EQV_INVALID:  # a blank frame
-            for c in range(work.model.channels):
-                noise[frame * EQV_MAX_CHANNELS + c] = eqv_noise_line(0, 0)
-        elif status:
-            return status
-    adopt_noise(work, noise, noise + EQV_MAX_CHANNELS)
-    return EQV_OK
-
-
-cdef void fit_noise(Work* work, int c) noexcept nogil:
-    cdef const Lighting* light = work.lights + c
-    cdef const Cell* cells = work.job.cells + c * work.count
-    cdef double values[KNOTS]
-    cdef int64_t i
-    for i in range(work.count):
-        light.spare[0][i] = cells[i].variance if light.weights[i] > 0 else NAN
-    fit_variances(&light.channel.knots, light.places, light.spare[0], work.count,
-                  min(work.model.window ** 2 / 2.0, 30), work.model.rounding_variance, values)
-    set_variances(work, c, values)
-
-
-cdef inline double variance_at(const ChannelModel* channel, double level) noexcept nogil:
-    return max(line_at(&channel.variance, piece_of(&channel.knots, level), level), channel.least_variance)
-
-
-cdef void add_mean_products(const Work* work, double* products) noexcept nogil:
-    """The covariance of the cells' standardised means."""
-    cdef int channels = work.model.channels, j, k
-    cdef double z[EQV_MAX_CHANNELS]
-    cdef double count = 0
-    cdef const Lighting* light
-    cdef bint agrees
-    cdef int64_t i
-    for i in range(work.count):
-        agrees = True
-        for j in range(channels):
-            light = work.lights + j
-            agrees &= light.weights[i] > 0 and (work.job.cells[j * work.count + i].variance
-                                                < 4 * variance_at(light.channel, light.levels[i]))
-        for j in range(channels if agrees else 0):
-            light = work.lights + j
-            z[j] = light.residuals[i] * sqrt(
-                work.job.cells[j * work.count + i].count / variance_at(light.channel, light.levels[i]))
-            for k in range(j + 1):
-                products[j * channels + k] += z[j] * z[k]
-        count += agrees
-    for j in range(channels * channels):
-        products[j] /= max(count, 1)
-
-
-cdef eqv_status fit_mixing(Work* work, bint related) noexcept nogil:
-    cdef int channels = work.model.channels, j, k
-    cdef double pixels[SQUARE]
-    cdef double means[SQUARE]
-    cdef double correlation = 0, excess = 0, scale
-    cdef eqv_status status = measure_products(work, False) if related and channels > 1 else EQV_OK
-    memset(means, 0, sizeof(means))
-    if related:
-        add_mean_products(work, means)
-    for j in range(channels):
-        for k in range(j):
-            scale = work.products[j * (channels + 1)] * work.products[k * (channels + 1)] if related else 0
-            pixels[j * channels + k] = work.products[j * channels + k] / sqrt(scale) if scale > 0 else 0
-            correlation += 2 * pixels[j * channels + k] / (channels * (channels - 1))
-        pixels[j * (channels + 1)] = 1
-        excess += means[j * (channels + 1)] / channels
-    if not work.trusts_noise:
-        work.fit.mean_excess = max(excess, 1)
-    # Means vary at least as much as those of white noise, or of the noise that was given.
-    scale = max((work.fit.mean_excess if work.trusts_noise else 1) - excess, 0.1 if channels > 1 else 0)
-    for j in range(channels):
-        for k in range(j + 1):
-            means[j * channels + k] += scale * pixels[j * channels + k]
-    work.model.channel_correlation = max(correlation, 0)
-    # Single pixels are whitened only in part, so that brightness keeps its weight against colour.
-    whitening_triangle(pixels, channels, 0.5, work.model.mixing.pixels)
-    whitening_triangle(means, channels, 0.02, work.model.mixing.means)
-    return status
 
 
 cdef void summarise(Work* work, bint related) noexcept nogil:
@@ -311,54 +183,58 @@ cdef eqv_status fit_light_and_shake(Work* work) noexcept nogil:
 
 
 cdef eqv_status fit_scene(Work* work, bint* related) noexcept nogil:
-    """Frames that bend apart are unrelated if no smooth light makes them agree to within noise."""
+    """Frames that bend apart are unrelated unless smooth light makes most cells agree to within noise."""
     cdef PairModel* model = work.model
-    cdef eqv_status status = measure_cells(work)
     cdef Likeness likeness
-    cdef double throughout = 0, smoothness = 0, spread = 0
+    cdef double throughout = 0, smoothness = 0, spread = 0, typical
     cdef int c, plausible = 0
-    if status:
-        return status
     for c in range(model.channels):
-        likeness = compare_structure(work, work.lights + c, work.job.cells + c * work.count)
+        likeness = compare_structure(work, c)
         throughout += likeness.throughout / model.channels
         smoothness += likeness.smoothness / model.channels
         work.lights[c].fits_tone = likeness.edges > 0.5
+        work.lights[c].follows_weather = work.fit.a_is_model
         plausible += start_lighting(work.lights + c, work.zero, work.fit.keeps_noise,
                                     2 if work.lights[c].fits_tone else 1.2)
-    related[0] = throughout > 0.5 or (plausible and smoothness < 0.85 * smoothest_noise(work))
-    related[0] &= not work.out_of_range
-    if related[0]:
-        widen_limits(work)
-        status = fit_light_and_shake(work)
-        for c in range(model.channels):
-            spread += work.lights[c].spread / model.channels
-        related[0] = throughout > 0.5 or spread < smoothest_noise(work)
+    related[0] = not work.out_of_range and (
+        throughout > 0.5 or (plausible and smoothness < 0.85 * smoothest_noise(work)))
     if not related[0]:
-        model.low = model.high = NAN
-        model.shakes = False
-        for c in range(model.channels):
-            start_lighting(work.lights + c, work.zero, True, 0)
+        return EQV_OK
+    widen_limits(work)
+    cdef eqv_status status = fit_light_and_shake(work)
+    if status:
+        return status
+    status = fit_noise(work, True)
+    for c in range(model.channels):
+        spread += work.lights[c].spread / model.channels
+    if throughout <= 0.5:
+        typical = typical_share(work)
+        # Noise is as smooth after the fit as its second differences said; other scenes are not.
+        related[0] = spread < smoothest_noise(work) and typical > (
+            0.92 if throughout < 0.15 and spread > 1.5 * smoothness + 0.5 else 0.25)
     return status
 
 
 cdef eqv_status fit_all(Work* work) noexcept nogil:
     cdef PairModel* model = work.model
     cdef bint related = True
-    cdef eqv_status status = fit_scene(work, &related)
+    cdef eqv_status status = measure_cells(work)
     cdef int c
-    if status:
-        return status
-    if work.fit.noise != NULL:
-        adopt_noise(work, work.fit.noise, work.fit.noise)
-    elif not work.fit.keeps_noise and (related or work.fit.a_is_model):
+    if not status:
+        status = fit_scene(work, &related)
+    if not (status or related):
+        model.low = model.high = NAN
+        model.shakes = False
+        work.fit.summary.shift_x = work.fit.summary.shift_y = 0
         for c in range(model.channels):
-            fit_noise(work, c)
-    elif not work.fit.keeps_noise:
-        status = adopt_single_frame_noise(work)
+            start_lighting(work.lights + c, work.zero, True, 0)
+        status = fit_noise(work, False)
     if not (status or work.fit.keeps_noise or work.fit.a_is_model):
-        status = fit_mixing(work, related)
-    summarise(work, related)
+        if related and model.channels > 1:
+            status = measure_products(work, False)
+        fit_mixing(work, related)
+    if not status:
+        summarise(work, related)
     return status
 
 

@@ -1,0 +1,48 @@
+"""The examples in the manual and in the docstrings run."""
+
+import doctest
+import importlib
+import pkgutil
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import equivar as ev
+from equivar.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MODULES = [module.name for module in pkgutil.iter_modules(ev.__path__) if module.name[0] != "_"]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def test_python_examples(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    if page.name == "README.md":
+        main(["demo"])
+    exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {})
+
+
+def test_the_c_example(tmp_path):
+    (source,) = blocks(ROOT / "docs" / "c.md", "c")
+    library, program = ev.get_library_dir(), tmp_path / "example"
+    flags = f"-I{ev.get_include()}", f"-L{library}", f"-Wl,-rpath,{library}", "-lequivar"
+    subprocess.run(["cc", "-xc", "-", *flags, "-o", program], input=source, text=True, check=True)
+    assert subprocess.check_output(program, text=True) == "changed at (60, 50): 1\n"
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_docstrings(name):
+    assert doctest.testmod(importlib.import_module(f"equivar.{name}")).failed == 0
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
