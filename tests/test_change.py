@@ -125,7 +125,7 @@ def test_a_raised_square_is_found_and_outlined(rng, light, kind, relighting, siz
     assert change.changed[63 : 57 + size, 103 : 97 + size].mean() > 0.95
     assert len(change.regions) == 1
     assert_allclose(
-        change.regions[0].box, (100, 60, size, size), atol=7 if kind == "correlated" else 3
+        change.regions[0].box, (100, 60, size, size), atol=4 if kind == "correlated" else 3
     )
     assert np.count_nonzero(change.foreground != (added > 0)) < 2.5 * size
 

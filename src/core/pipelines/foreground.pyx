@@ -155,6 +155,19 @@ cdef void trace_outlines(Work* work) noexcept nogil:
             if row[k]:
                 row[k] &= majority_of_nine(row_of(evident, y) + k, mask.stride)
             row[k] |= row_of(core, y)[k]
+
+
+cdef void close_gaps(Work* work) noexcept nogil:
+    """But not those to specks of noise, which are far fainter than the objects."""
+    cdef Bitmap* mask = work.mask
+    cdef const Blob* blob
+    cdef Blobs found
+    cdef int64_t k
+    find_blobs(mask, &work.change, work.arena, &found)
+    for k in range(found.run_count):
+        blob = found.blobs + found.runs[k].component
+        if blob.area < 2 * work.change.window and blob.evidence <= blob.strong * (work.least + TEXTURE_STEPS):
+            paint_run(mask, found.runs + k, False)
     grow(mask, work.change.window // 2, work.spare)
     erode(mask, work.change.window // 2, work.spare)
 
@@ -222,6 +235,7 @@ cdef void find_objects(Work* work, const eqv_change* change, Blobs* found) noexc
         return
     work.least = least_evidence(change)
     trace_outlines(work)
+    close_gaps(work)
     drop_shadows(work)
     fill_holes(work.mask, work.largest, work.arena)
     find_blobs(work.mask, &work.change, work.arena, found)
