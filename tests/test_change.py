@@ -108,6 +108,25 @@ def test_the_rate_holds_beside_missing_pixels(rng, light):
     assert changes[0].p_value[150, 150] == 1
 
 
+@pytest.mark.parametrize("rows", [np.s_[118:138], np.s_[500:530]])
+def test_a_small_mask_in_a_large_frame(rng, rows):
+    a, b = rng.standard_normal((2, 1080, 1920), np.float32)
+    mask = np.zeros(a.shape, bool)
+    mask[rows, 300:900] = True
+    assert excess([detect(a, b, mask=mask)], 1e-2) < 2
+    assert not detect(a[:1, :1], b[:1, :1]).valid.any()
+
+
+@pytest.mark.parametrize("sigma", [2, 6])
+@pytest.mark.parametrize("share", [0.4, 0.8])
+def test_blocks_copied_from_frame_to_frame_raise_no_alarms(rng, light, sigma, share):
+    a, b = scenes.pair(rng, light, sigma=sigma)
+    b = np.where(np.kron(rng.random((24, 32)) < share, np.ones((15, 15))), a, b)
+    assert detect(a, b).changed.mean() < 2e-3
+    b[100:130, 100:130] += 60
+    assert len(detect(a, b).regions) == 1
+
+
 def test_a_per_frame_rate_keeps_most_frames_silent(rng, light):
     options = {"false_alarm_rate": 0.1, "per_frame": True}
     alarms = [detect(*scenes.pair(rng, light), **options).changed.any() for _ in range(60)]
@@ -217,6 +236,14 @@ def test_a_calibration_serves_later_pairs_under_other_light(rng, light):
     fitted = detect(*scenes.pair(rng, light, "correlated")).calibration
     pairs = [scenes.pair(rng, light, "correlated", "field") for _ in range(6)]
     assert 0.5 < excess([detect(*pair, calibration=fitted) for pair in pairs], 1e-3) < 2
+
+
+def test_a_calibration_refuses_other_units(rng, light):
+    a, b = scenes.pair(rng, light)
+    fitted = detect(a, b).calibration
+    for convert in lambda x: x / 255, lambda x: x * 257.0, lambda x: x + 1e5:
+        with pytest.raises(ValueError, match="other units"):
+            detect(convert(a), convert(b), calibration=fitted)
 
 
 def test_format_1_of_a_calibration_still_opens(rng):

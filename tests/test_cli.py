@@ -167,6 +167,14 @@ def test_watch_reads_a_video(rng, facts):
     assert (event["time"], event["regions"][0]["box"]) == (1.1, BOX)
 
 
+def test_compression_is_not_an_object(rng, facts):
+    light = scenes.scene(rng, (240, 320))[..., None] * [1, 0.8, 0.6]
+    frames = np.array([scenes.expose(rng, light, sigma=2) for _ in range(90)])
+    frames[-1, 30:50, 40:70] = 250
+    iio.imwrite("in.mp4", frames, plugin="pyav", codec="libx264")
+    assert [event["frame"] for event in events_of(facts("watch", "in.mp4"))] == [89]
+
+
 def test_a_bad_frame_keeps_what_came_before(rng, refusal, tmp_path):
     for k, frame in enumerate(make_frames(rng, 8)):
         iio.imwrite(f"{k}.png", frame)

@@ -52,8 +52,15 @@ def test_a_value_does_not_depend_on_its_neighbours(pairs):
 def test_limits(dtype):
     x = np.array([0, -1, np.inf, np.nan, 3, 3, 3, 3], dtype)
     dof = [4, 4, 4, 4, 0, -1, np.nan, np.inf]
-    assert_array_equal(ev.p_value(x, dof), [1, 1, 0, np.nan, 1, np.nan, np.nan, 1])
-    assert_array_equal(ev.log_p_value(x, dof), [0, 0, -np.inf, np.nan, 0, np.nan, np.nan, 0])
+    assert_array_equal(ev.p_value(x, dof), [1, 1, 0, np.nan, 1, np.nan, np.nan, np.nan])
+    assert_array_equal(ev.log_p_value(x, dof), [0, 0, -np.inf, np.nan, 0, np.nan, np.nan, np.nan])
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_huge_degrees_of_freedom(dtype):
+    assert ev.p_value(np.array(1e9, dtype), 1e9) == pytest.approx(0.5, abs=0.01)
+    assert np.isnan(ev.p_value(np.array(1e30, dtype), 1e30))
+    assert ev.p_value(np.array(4, dtype), 1, denominator_dof=1e16) == pytest.approx(0.0455, 1e-3)
 
 
 def test_arguments_broadcast(rng):

@@ -152,6 +152,28 @@ def test_pixels_missing_at_first_are_learnt_later(rng, light):
     assert boxes(model.detect(scenes.expose(rng, painted(light)))) == [(80, 60, 50, 40)]
 
 
+def test_a_pixel_first_seen_under_other_light_is_no_change(rng, light):
+    mask = np.ones(light.shape[:2], bool)
+    mask[BOX] = False
+    model = ev.BackgroundModel(channel_axis=-1)
+    model.update(np.full(light.shape, np.nan))
+    for gain in np.linspace(1, 1.25, 10):
+        model.update(scenes.expose(rng, gain * light), mask=mask)
+    assert not any(model.update(frame).regions for frame in video(rng, 1.25 * light, 4))
+
+
+def test_repeated_frames_raise_no_alarms(rng, light):
+    model = ev.BackgroundModel(channel_axis=-1)
+    assert not any(model.update(f).regions for f in np.repeat(video(rng, light, 5), 4, axis=0))
+
+
+def test_grey_saved_as_colour_has_no_shadows_to_drop(rng, light):
+    grey, darker = light[..., 1], light[..., 1].copy()
+    darker[BOX] *= 0.6
+    *frames, last = (np.dstack([f] * 3) for f in [*video(rng, grey, 20), *video(rng, darker, 1)])
+    assert_allclose(boxes(trained(frames).detect(last)), [(80, 60, 50, 40)], atol=1)
+
+
 def test_units_do_not_matter(rng, light):
     frames = [*video(rng, light, 12), scenes.expose(rng, 1.1 * painted(light))]
     expected = trained(frames[:-1]).detect(frames[-1]).changed

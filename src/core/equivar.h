@@ -1,7 +1,7 @@
 /* equivar: image measurements with error bars that hold.
  *
  * Every entry point takes a context, then its inputs, its options and its outputs, and returns
- * a status. The caller owns all images; an output may not overlap an input. Any number of
+ * a status. The caller owns all images; an output may not overlap any other image. Any number of
  * threads may call at once, each with its own context.
  */
 #ifndef EQUIVAR_H
@@ -31,7 +31,7 @@ typedef enum eqv_status {
     EQV_OK = 0,
     EQV_INVALID,   /* an argument is wrong; the context's error names it */
     EQV_NO_MEMORY,
-    EQV_CANCELLED  /* the outputs are partly written */
+    EQV_CANCELLED  /* the outputs are partly written, and an update partly learnt */
 } eqv_status;
 
 /* The host's own threads: call work(argument) `count` times, in any order and on any threads,
@@ -42,7 +42,7 @@ typedef void (*eqv_executor)(void *host, void (*work)(void *), void *argument, i
 typedef struct eqv_context {
     size_t size;
     int workers;           /* most threads for one call; 0: eqv_default_workers() */
-    volatile int cancel;   /* set it from any thread to end the running call early */
+    volatile int cancel;   /* set it from any thread to end calls early, until you clear it */
     eqv_executor executor; /* null: the library's pool */
     void *host;            /* passed to the executor */
     char error[256];       /* why the last failed call failed */
@@ -106,7 +106,8 @@ typedef struct eqv_tail_options {
 #define EQV_TAIL_OPTIONS_INIT {sizeof(eqv_tail_options), 0, 0}
 
 /* P(X > statistic) for X chi-square. `dof` has the shape of `statistic` (zero strides repeat
- * one value). The result is 1 where dof is 0, and NaN where either is NaN or dof is negative. */
+ * one value). The result is 1 where dof is 0, and NaN where either is NaN or dof is not
+ * from 0 to 1e9. */
 EQV_API eqv_status eqv_p_value(eqv_context *context, const eqv_image *statistic,
                                const eqv_image *dof, const eqv_tail_options *options,
                                const eqv_image *p_value);
@@ -238,7 +239,7 @@ typedef struct eqv_transform_options {
 #define EQV_TRANSFORM_OPTIONS_INIT {sizeof(eqv_transform_options), EQV_STABILIZE, 0, 1, 0}
 
 /* To or from the domain where noise has variance 1. `noise` has one model for each channel.
- * `out` is float32 or float64, and NaN at missing values. */
+ * `out` is float32 or float64, and NaN at missing values; with a mask, at missing pixels. */
 EQV_API eqv_status eqv_stabilize(eqv_context *context, const eqv_noise *noise,
                                  const eqv_image *image, const eqv_transform_options *options,
                                  const eqv_image *out);

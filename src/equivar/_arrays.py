@@ -59,7 +59,8 @@ def pixel_mask(
     mask: ArrayLike | None, hidden: Array | None, shape: tuple[int, ...]
 ) -> Array | None:
     """True where `mask` allows a pixel and no channel of it is hidden."""
-    shown = None if hidden is None else np.asarray(~hidden.reshape(*shape, -1).any(-1))
+    channel_axes = () if hidden is None else tuple(range(len(shape), hidden.ndim))
+    shown = None if hidden is None else np.asarray(~hidden.any(channel_axes))
     if mask is None:
         return shown
     allowed = real_array("mask", np.ma.filled(mask, 0) if hasattr(mask, "filled") else mask)[0]

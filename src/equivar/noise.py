@@ -214,9 +214,12 @@ class NoiseModel:
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
-        stored = json.loads(text)
+        try:
+            stored = json.loads(text)
+        except ValueError as error:
+            raise ValueError(f"this is not a saved NoiseModel: {error}") from None
         if not isinstance(stored, dict) or stored.get("format") != _FORMAT:
-            raise ValueError("this JSON is not a saved NoiseModel")
+            raise ValueError("this is not a saved NoiseModel")
         if stored.get("version") != _VERSION:
             raise ValueError(
                 f"the noise model has format version {stored.get('version')!r}, and this release "
@@ -268,6 +271,11 @@ def estimate_noise(
     One frame needs some flat areas, and its fixed pattern counts as noise. Repeats are compared
     each with the next; flicker and small moving objects do no harm.
     """
+    if len(frames) == 1 and channel_axis is None and np.ndim(frames[0]) == 3:
+        raise ValueError(
+            "the frame has 3 axes; for colour pass channel_axis, and for a stack of repeats "
+            "call estimate_noise(*stack)"
+        )
     images = [as_image("a frame", frame, channel_axis, mask) for frame in frames]
     return NoiseModel._of(_equivar.estimate_noise(images, workers))
 

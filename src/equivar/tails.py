@@ -17,7 +17,8 @@ def p_value(
 ) -> Array:
     """P(X > statistic) for X ~ χ² with `dof` degrees of freedom. The two broadcast.
 
-    With `denominator_dof`, X / dof follows the F law instead. The result is 1 where `dof` is 0.
+    With `denominator_dof`, X / dof follows the F law instead. The result is 1 where `dof` is 0,
+    and NaN where it is negative or above 1e9.
 
     >>> float(p_value(7.879439, 1).round(6))
     0.005

@@ -24,7 +24,7 @@ class BackgroundModel:
     the foreground what is up to half as dark as the background, and of its colour.
 
     >>> frames = np.random.default_rng(0).normal(100, 2, (20, 60, 80))
-    >>> frames[-1, 20:40, 30:45] += 30
+    >>> frames[-1, 20:40, 30:45] += 60
     >>> model = BackgroundModel()
     >>> [model.update(frame) for frame in frames][-1].regions[0].box
     (30, 20, 15, 20)

@@ -6,17 +6,23 @@ cdef struct Axis:
     int64_t count, first, step, size  # cell k covers `size` pixels from first + k * step
 
 
+cdef public struct Box:
+    int64_t top, left, height, width
+
+
 cdef struct Grid:
     Axis rows, columns
 
 
-cdef inline Axis spread_cells(int64_t length, int64_t size, int64_t most) noexcept nogil:
+cdef inline Axis spread_cells(
+    int64_t start, int64_t length, int64_t size, int64_t most
+) noexcept nogil:
     """Evenly, overlapping by at most half."""
     cdef Axis axis
     axis.size = min(size, length)
     axis.step = max((length - axis.size + most - 1) // most, (axis.size + 1) // 2, 1)
     axis.count = (length - axis.size) // axis.step + 1
-    axis.first = (length - axis.size) % axis.step // 2
+    axis.first = start + (length - axis.size) % axis.step // 2
     return axis
 
 

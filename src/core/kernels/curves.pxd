@@ -33,7 +33,8 @@ cdef inline vbits find_piece(const real* starts, vreal x) noexcept nogil:
 cdef inline vbits piece_under(const Knots* knots, vreal x) noexcept nogil:
     """For float32 kernels."""
     if knots.density:
-        return truncate(vmin(vmax(x * <real>knots.density + <real>knots.first, splat(0)), splat(KNOTS)))
+        return truncate(
+            vmin(vmax(x * <real>knots.density + <real>knots.first, splat(0)), splat(KNOTS)))
     return find_piece(<const real*>knots.starts, x)
 
 

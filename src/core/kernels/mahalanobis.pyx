@@ -14,7 +14,9 @@ cdef enum:
     GROUP = REGISTERS // 8  # vectors of points that share each weight
 
 
-cdef inline void centre(real* values, int64_t span, const real* mean, int64_t dimension) noexcept nogil:
+cdef inline void centre(
+    real* values, int64_t span, const real* mean, int64_t dimension
+) noexcept nogil:
     cdef int64_t j
     cdef int g
     cdef vreal error
@@ -99,7 +101,8 @@ cdef public int mahalanobis "VARIANT(mahalanobis)"(
     batch = before_batches(tile)
     while next_batch(&batch, tile, span):
         complete = load_rows(&loader, batch.y, batch.x, round_up(batch.count, GROUP * LANES))
-        row = begin_row(job.out, batch.y, batch.x, spare) if complete and not job.wants_vectors else spare
+        row = (begin_row(job.out, batch.y, batch.x, spare) if complete and not job.wants_vectors
+               else spare)
         for i in range(ceil_divide(batch.count, GROUP * LANES)):
             errors = loader.values + i * GROUP * LANES
             centre(errors, span, <const real*>job.whitener.mean, dimension)

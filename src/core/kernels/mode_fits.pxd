@@ -52,9 +52,10 @@ cdef inline void fit_mode(
     cdef vreal variance
     cdef int c, k
     for k in range(2):
-        # Brighter light may have brought more noise than was learnt; a changed frame has not.
+        # Brighter light, or a codec's key frame, may bring more noise than was learnt.
         variance = fit.variances[k if channels > 1 else 0]
-        variance = vmax(variance, vmin(pixel.noise, 4 * variance) + pixel.noise * <real>0.01)
+        variance = vmax(variance, vmin(pixel.noise, variance * <real>job.most_noise)
+                        + pixel.noise * <real>0.01)
         variance += pixel.brightness * pixel.brightness * <real>job.misfits[k]
         units[k] = rough_inverse_root(variance)
         if k == 0:

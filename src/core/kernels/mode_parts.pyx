@@ -18,7 +18,8 @@ from kernels.window cimport (
 cdef inline int find_parts(
     const ModePartsJob* job, Tile tile, int channels, Across across, Arena* arena
 ) noexcept nogil:
-    cdef Window window = open_window(&job.codes, tile, job.window, SUMS + channels, False, across, arena)
+    cdef Window window = open_window(&job.codes, tile, job.window, SUMS + channels, False, across,
+                                     arena)
     cdef Loader loader = open_loader(&job.codes, NULL, window.span, arena)
     cdef const real* codes = loader.values
     cdef real* spare = take_rows(arena, 1, window.span)
@@ -44,7 +45,8 @@ cdef inline int find_parts(
             seen = less(splat(0), restlessness)
             for c in range(channels):
                 z[c] = select(seen, decode_z(load(codes + c * window.span + i * LANES)), splat(0))
-            add_pixels(&window, &job.mixing, channels, i * LANES, z, select(seen, splat(1), splat(0)),
+            add_pixels(&window, &job.mixing, channels, i * LANES, z,
+                       select(seen, splat(1), splat(0)),
                        restlessness * restlessness)
         if finish_row(&window, y):
             store_parts(&job.images, &window, &job.mixing, channels, job.window, tile,
@@ -52,7 +54,9 @@ cdef inline int find_parts(
     return EQV_OK
 
 
-cdef public int mode_parts "VARIANT(mode_parts)"(const void* work, int64_t task, Arena* arena) noexcept nogil:
+cdef public int mode_parts "VARIANT(mode_parts)"(
+    const void* work, int64_t task, Arena* arena
+) noexcept nogil:
     cdef const ModePartsJob* job = <const ModePartsJob*>work
     cdef Tile tile = tile_at(&job.tiling, task)
     cdef int channels = job.codes.channels - 1

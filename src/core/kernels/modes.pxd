@@ -70,6 +70,7 @@ cdef struct ModeJob:
     float decay, total     # of counts; and the count of a mode that every frame matched
     float history, clock
     bint finds_shadows
+    float most_noise       # how far the frame's noise may raise a mode's variance
     float misfits[2]       # variances that the lighting leaves, over the squared brightness
     Tiling tiling
 

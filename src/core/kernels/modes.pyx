@@ -11,8 +11,8 @@ from runtime.simd cimport (
 from kernels.curves cimport PIECES
 from kernels.mode_fits cimport Fit, Pixel, fit_mode, learn_variances, matches, replace, to_opponent
 from kernels.modes cimport (
-    BRIGHTNESS_VARIANCE, COUNT, GROUP, MAIN_PLANES, SPARE_MODES, SPARE_PLANES, Z_STEPS, ModeJob, encode_z,
-    plane_size, spares_at,
+    BRIGHTNESS_VARIANCE, COUNT, GROUP, MAIN_PLANES, SPARE_MODES, SPARE_PLANES, Z_STEPS, ModeJob,
+    encode_z, plane_size, spares_at,
 )
 from kernels.parts cimport evidence_code
 from kernels.residuals cimport (
@@ -39,6 +39,18 @@ cdef struct Row:
     real* evidence
 
 
+cdef void seed_means(
+    const ModeJob* job, const FieldRow* field, int c, int64_t i, vreal value, vmask where,
+    real* means
+) noexcept nogil:
+    """For pixels that are seen for the first time: their value under the model's light."""
+    cdef vreal mean = value
+    cdef int _
+    for _ in range(5):
+        mean += unlit_residual(job.light, field, c, i, mean, value).value
+    replace(means + i, bounded(mean, 1e9), where)
+
+
 cdef inline void remove_lighting(
     const ModeJob* job, const Row* row, const FieldRow* field, int channels, int c, int64_t vectors
 ) noexcept nogil:
@@ -56,6 +68,9 @@ cdef inline void remove_lighting(
         r = unlit_residual(job.light, field, c, i, select(known, load(means + i), value), value)
         seen = known & ~clipping_explains(job.light, &r)
         store(row.residuals + c * BATCH + i, select(seen, r.value, splat(0)))
+        if job.learns and any_lane(less(splat(0), load(row.weights + i)) & ~known):
+            seed_means(job, field, c, i, value, less(splat(0), load(row.weights + i)) & ~known,
+                       means)
         noise = r.variance * share
         if c:  # one channel is enough to see the pixel
             seen = seen | less(splat(0), load(row.noise + i))
@@ -72,7 +87,8 @@ cdef inline void fit_main(
     pixel.noise, pixel.seen = vabs(load(row.noise + i)), less(splat(0), load(row.noise + i))
     for c in range(channels):
         pixel.residuals[c] = load(row.residuals + c * BATCH + i)
-        pixel.tints[c] = (load(main + (MAIN_PLANES + c) * row.size) - <real>job.zero) * <real>job.units[c]
+        pixel.tints[c] = (load(main + (MAIN_PLANES + c) * row.size)
+                          - <real>job.zero) * <real>job.units[c]
     to_opponent(pixel.tints, channels)
     pixel.brightness = vmax(pixel.tints[0], splat(0.05))
     unit = rough_inverse(pixel.brightness)
@@ -121,10 +137,6 @@ cdef inline void finish_vector(
     for c in range(channels):
         means = row.main + (MAIN_PLANES + c) * row.size + i
         store(means, load(means) + rate * pixel.residuals[c])
-    if any_lane(less(main.count, weight * <real>1e-4)):
-        for c in range(channels):
-            replace(row.main + (MAIN_PLANES + c) * row.size + i, bounded(load(row.values + c * BATCH + i), 1e9),
-                    less(main.count, weight * <real>1e-4))
 
 
 cdef inline int64_t test_main_modes(
@@ -153,7 +165,9 @@ cdef inline int64_t test_main_modes(
     return count
 
 
-cdef inline void test_spare_modes(const ModeJob* job, const Row* row, int channels, int64_t i) noexcept nogil:
+cdef inline void test_spare_modes(
+    const ModeJob* job, const Row* row, int channels, int64_t i
+) noexcept nogil:
     cdef real* spares = <real*>spares_at(&job.planes, row.at + i)
     cdef Pixel pixel
     cdef Fit main, best
@@ -166,7 +180,9 @@ cdef inline void test_spare_modes(const ModeJob* job, const Row* row, int channe
         promote_commoner(job, row.main + i, row.size, spares, channels)
 
 
-cdef inline int test_tile(const ModeJob* shared, Tile tile, int channels, Arena* arena) noexcept nogil:
+cdef inline int test_tile(
+    const ModeJob* shared, Tile tile, int channels, Arena* arena
+) noexcept nogil:
     cdef ModeJob job = shared[0]
     cdef Loader loader = open_loader(job.frame, NULL, BATCH, arena)
     cdef real* cubics = take_rows(arena, channels, 4 * PIECES)
@@ -185,7 +201,8 @@ cdef inline int test_tile(const ModeJob* shared, Tile tile, int channels, Arena*
 
     while next_batch(&batch, tile, BATCH):
         load_rows(&loader, batch.y, batch.x, batch.count)
-        field, vectors = field_row(job.light, batch.y, batch.x, cubics), ceil_divide(batch.count, LANES)
+        field = field_row(job.light, batch.y, batch.x, cubics)
+        vectors = ceil_divide(batch.count, LANES)
         row.at = batch.y * job.planes.stride + batch.x
         row.main, row.codes = <real*>job.planes.values + row.at, job.codes + row.at
         for c in range(channels):

@@ -87,7 +87,9 @@ cdef FLaw fitted_law(const LawJob* job) noexcept nogil:
     return law
 
 
-cdef public int fit_law "VARIANT(fit_law)"(const void* work, int64_t task, Arena* arena) noexcept nogil:
+cdef public int fit_law "VARIANT(fit_law)"(
+    const void* work, int64_t task, Arena* arena
+) noexcept nogil:
     cdef const LawJob* job = <const LawJob*>work + task
     cdef FLaw law = fitted_law(job)
     cdef vreal wanted, log_root
@@ -96,7 +98,8 @@ cdef public int fit_law "VARIANT(fit_law)"(const void* work, int64_t task, Arena
     for i in range(16 // LANES):  # bisection, from e^-10 to e^22
         wanted, log_root, width = vlog(load(job.wanted_tails + i * LANES)), splat(6), 8
         while width > 1e-4:
-            log_root += select(less(wanted, log_tail(&law, vexp(log_root))), splat(width), splat(-width))
+            log_root += select(less(wanted, log_tail(&law, vexp(log_root))), splat(width),
+                               splat(-width))
             width /= 2
         store(job.quantiles + i * LANES, vexp(log_root))
     return EQV_OK

@@ -35,7 +35,8 @@ cdef inline void add_vector(
     cdef vmask measured = less(splat(0), weight)
     cdef vreal other = r.b if extremes.of_b_only else r.a
     extremes.least = select(measured, vmin(vmin(other, r.b), extremes.least), extremes.least)
-    extremes.greatest = select(measured, vmax(vmax(other, r.b), extremes.greatest), extremes.greatest)
+    extremes.greatest = select(measured, vmax(vmax(other, r.b), extremes.greatest),
+                               extremes.greatest)
     weight = select(is_clipped(model, &r), splat(0), weight)
     cdef vreal value = bounded(r.value, 1e9) * weight
     store(sums + i, load(sums + i) + weight)
@@ -44,7 +45,9 @@ cdef inline void add_vector(
     store(sums + 3 * span + i, load(sums + 3 * span + i) + value * value)
 
 
-cdef inline void fill_cells(const Grid* grid, const real* sums, int64_t span, Cell* cells) noexcept nogil:
+cdef inline void fill_cells(
+    const Grid* grid, const real* sums, int64_t span, Cell* cells
+) noexcept nogil:
     cdef const real* at
     cdef int64_t k
     cdef real share
@@ -52,7 +55,8 @@ cdef inline void fill_cells(const Grid* grid, const real* sums, int64_t span, Ce
         at = sums + grid.columns.first + k * grid.columns.step
         share = 1 / max(at[0], 1)
         cells[k] = Cell(at[0], at[span] * share, at[2 * span] * share,
-                        max(at[3 * span] - at[2 * span] * at[2 * span] * share, 0) / max(at[0] - 1, 1))
+                        max(at[3 * span] - at[2 * span] * at[2 * span] * share, 0)
+                        / max(at[0] - 1, 1))
 
 
 cdef public int pair_cells "VARIANT(pair_cells)"(
@@ -60,7 +64,7 @@ cdef public int pair_cells "VARIANT(pair_cells)"(
 ) noexcept nogil:
     cdef const CellJob* job = <const CellJob*>work
     cdef const PairModel* model = job.pair.model
-    cdef int64_t span = round_up(job.pair.a.width, LANES), y, i
+    cdef int64_t span = round_up(job.pair.a.width + 1, LANES), y, i
     cdef int64_t top = job.grid.rows.first + task * job.grid.rows.step
     cdef Neighbours near
     cdef real* field = open_pair_rows(&near, &job.pair, span, 2 * model.shakes, arena)

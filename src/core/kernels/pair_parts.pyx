@@ -3,7 +3,10 @@ from libc.stdint cimport int64_t
 
 from capi cimport EQV_MAX_CHANNELS, EQV_NO_MEMORY, EQV_OK
 from runtime cimport Arena
-from runtime.simd cimport LANES, less, load, real, select, splat, store, vmask, vmax, vmin, vreal, rough_inverse, rough_inverse_root
+from runtime.simd cimport (
+    LANES, less, load, real, select, splat, store, vmask, vmax, vmin, vreal, rough_inverse,
+    rough_inverse_root,
+)
 from kernels.pair_parts cimport PairPartsJob
 from kernels.parts cimport SUMS, add_pixels, evidence_code, store_parts
 from kernels.residuals cimport (
@@ -57,7 +60,8 @@ cdef inline void add_vector(
             z[c] += (weight - seen[c]) * mean
         count *= <real>(1.0 / channels)
         texture *= <real>(1.0 / channels)
-    cdef vreal squares = add_pixels(window, &model.mixing, channels, i, z, count, vmin(texture, splat(1e9)))
+    cdef vreal squares = add_pixels(window, &model.mixing, channels, i, z, count,
+                                    vmin(texture, splat(1e9)))
     store(evidence + i, evidence_code(squares, less(count, count)))
 
 
@@ -94,7 +98,8 @@ cdef inline int find_parts(
             else:
                 add_vector(&window, &stencil, model, channels, i * LANES, False, spare)
         if job.images.evidence != NULL and tile.top <= y < tile.bottom:
-            store_rows(job.images.evidence, y, tile.left, tile.width, spare + tile.left - window.left, 0)
+            store_rows(job.images.evidence, y, tile.left, tile.width,
+                       spare + tile.left - window.left, 0)
         if finish_row(&window, y):
             store_parts(&job.images, &window, &model.mixing, channels, model.window, tile,
                         y - window.radius, spare)

@@ -99,16 +99,20 @@ cdef inline real* open_pair_rows(
     return take_rows(arena, pair.model.channels, 4 * PIECES)
 
 
-cdef inline FieldRow field_row(const PairModel* model, int64_t y, int64_t x, real* cubics) noexcept nogil:
+cdef inline FieldRow field_row(
+    const PairModel* model, int64_t y, int64_t x, real* cubics
+) noexcept nogil:
     cdef double basis[4]
-    cdef int row = spline_basis((y + 0.5) * model.spans_down / model.height, model.spans_down, basis)
+    cdef int row = spline_basis((y + 0.5) * model.spans_down / model.height, model.spans_down,
+                                basis)
     cdef vreal cubic
     cdef int c, i, k
     for c in range(model.channels):
         for i in range(4 * PIECES // LANES if model.channel[c].has_field else 0):
             cubic = splat(0)
             for k in range(4):
-                cubic += load(<const real*>model.channel[c].field[row + k] + i * LANES) * <real>basis[k]
+                cubic += load(<const real*>model.channel[c].field[row + k]
+                              + i * LANES) * <real>basis[k]
             store(cubics + c * 4 * PIECES + i * LANES, cubic)
     return FieldRow(cubics, <double>model.spans_across / model.width, x + 0.5)
 
@@ -137,7 +141,9 @@ cdef inline bint needs_care(const Stencil* stencil, int64_t i) noexcept nogil:
     return not (stencil.complete and stencil.first_inner <= i <= stencil.last_inner)
 
 
-cdef inline vreal weight_at(const Stencil* stencil, int64_t i, bint shakes, bint careful) noexcept nogil:
+cdef inline vreal weight_at(
+    const Stencil* stencil, int64_t i, bint shakes, bint careful
+) noexcept nogil:
     """Shake cannot be undone beside a missing pixel."""
     if not careful:
         return splat(1)

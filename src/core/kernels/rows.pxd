@@ -7,7 +7,9 @@ from capi cimport (
     EQV_FLOAT32, EQV_FLOAT64, EQV_INT32, EQV_UINT8, EQV_UINT16, eqv_dtype, eqv_image,
 )
 from runtime cimport Arena, take, take_zeros
-from runtime.simd cimport LANES, SINGLE, lane, less, load, prefetch, real, select, splat, store, vreal
+from runtime.simd cimport (
+    LANES, SINGLE, lane, less, load, prefetch, real, select, splat, store, vreal,
+)
 from kernels.tiles cimport ceil_divide, round_up
 
 
@@ -95,7 +97,8 @@ cdef inline void step_down(Neighbours* near, int64_t y, int64_t x) noexcept nogi
     cdef real* values = near.rows[0].values
     cdef real* weights = near.rows[0].weights
     for k in range(last):
-        near.rows[k].values, near.rows[k].weights = near.rows[k + 1].values, near.rows[k + 1].weights
+        near.rows[k].values = near.rows[k + 1].values
+        near.rows[k].weights = near.rows[k + 1].weights
         near.complete[k] = near.complete[k + 1]
     near.rows[last].values, near.rows[last].weights = values, weights
     near.complete[last] = load_rows(&near.rows[last], y + near.reach, x, near.rows[last].span)

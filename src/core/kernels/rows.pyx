@@ -2,8 +2,8 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 
 from capi cimport EQV_FLOAT32, EQV_FLOAT64, EQV_INT32, EQV_UINT8, EQV_UINT16, eqv_image
 from runtime.simd cimport (
-    LANES, SINGLE, any_lane, bits, equal, every_nth, from_bits, less, load, load_uint8, load_uint16, real, select,
-    splat, store, store_uint8, transpose, vbits, vmask, vreal,
+    LANES, SINGLE, any_lane, bits, equal, every_nth, from_bits, less, load, load_uint8, load_uint16,
+    real, select, splat, store, store_uint8, transpose, vbits, vmask, vreal,
 )
 from kernels.rows cimport DROP_PIXEL, DROP_VALUE, KEEP_VALUES, Loader, pixel_at
 

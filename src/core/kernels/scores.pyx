@@ -4,8 +4,8 @@ from libc.stdint cimport int64_t
 from capi cimport EQV_NO_MEMORY, EQV_OK
 from runtime cimport Arena
 from runtime.simd cimport (
-    LANES, bits, equal, less, load, prefetch, real, select, splat, store, to_real, truncate, vbits, vmax, vmin,
-    vreal,
+    LANES, bits, equal, less, load, prefetch, real, select, splat, store, to_real, truncate, vbits,
+    vmax, vmin, vreal,
 )
 from kernels.curves cimport find_piece, on_line
 from kernels.parts cimport TEXTURE_STEPS, root_of
@@ -20,7 +20,8 @@ cdef enum:
 
 
 cdef inline void raise_scores(
-    const PartLaw* shared, int part, const real* row, const real* textures, int64_t count, real* scores
+    const PartLaw* shared, int part, const real* row, const real* textures, int64_t count,
+    real* scores
 ) noexcept nogil:
     """One part at a time: a short loop overlaps its steps."""
     cdef PartLaw law = shared[0]
@@ -38,10 +39,13 @@ cdef inline void raise_scores(
             store(scores + i * LANES, score)
         else:  # exactly 0 is kept for windows that hold no measurement
             score = vmin(vmax(vmax(score, load(scores + i * LANES)), splat(1e-6)), splat(1e9))
-            store(scores + i * LANES, select(equal(to_real(codes), splat(0)), splat(0), score * score))
+            store(scores + i * LANES,
+                  select(equal(to_real(codes), splat(0)), splat(0), score * score))
 
 
-cdef public int scores "VARIANT(scores)"(const void* work, int64_t task, Arena* arena) noexcept nogil:
+cdef public int scores "VARIANT(scores)"(
+    const void* work, int64_t task, Arena* arena
+) noexcept nogil:
     cdef const ScoreJob* job = <const ScoreJob*>work
     cdef Tile tile = tile_at(&job.tiling, task)
     cdef Loader loader = open_loader(job.changed, NULL, BATCH, arena)

@@ -33,7 +33,8 @@ cdef inline void start_mode(
     replace(mode + VISITS * GROUP, splat(1), where)
     replace(mode + LAST_SEEN * GROUP, splat(job.clock), where)
     for c in range(min(channels, 2)):
-        replace(mode + (BRIGHTNESS_VARIANCE + c) * GROUP, 2 * vmax(main.variances[c], pixel.noise), where)
+        replace(mode + (BRIGHTNESS_VARIANCE + c) * GROUP, 2 * vmax(main.variances[c], pixel.noise),
+                where)
     for c in range(channels):
         replace(mode + (SPARE_PLANES + c) * GROUP, pixel.residuals[c], where)
 
@@ -55,7 +56,8 @@ cdef inline vmask try_spare_modes(
         age = <real>job.clock - load(mode + LAST_SEEN * GROUP)
         age = select(less(age, splat(0)), age + <real>CLOCK, age)
         fading = vexp(vmax(age * <real>(-1 / job.history), splat(-20)))
-        fit.count, visits = load(mode + COUNT * GROUP) * fading, load(mode + VISITS * GROUP) * fading
+        fit.count = load(mode + COUNT * GROUP) * fading
+        visits = load(mode + VISITS * GROUP) * fading
         fit.variances[0] = load(mode + BRIGHTNESS_VARIANCE * GROUP)
         fit.variances[1] = load(mode + COLOUR_VARIANCE * GROUP)
         for c in range(channels):
@@ -75,9 +77,11 @@ cdef inline vmask try_spare_modes(
             learn_variances(&fit, pixel, matched, matched, channels, mode, GROUP)
             for c in range(channels):
                 replace(mode + (SPARE_PLANES + c) * GROUP,
-                        load(mode + (SPARE_PLANES + c) * GROUP) + residuals[c] / (fit.count + 1), matched)
+                        load(mode + (SPARE_PLANES + c) * GROUP) + residuals[c] / (fit.count + 1),
+                        matched)
             replace(mode + COUNT * GROUP, fit.count + 1, matched)
-            replace(mode + VISITS * GROUP, visits + select(less(splat(1.5), age), splat(1), splat(0)), matched)
+            replace(mode + VISITS * GROUP,
+                    visits + select(less(splat(1.5), age), splat(1), splat(0)), matched)
             replace(mode + LAST_SEEN * GROUP, splat(job.clock), matched)
     if job.learns and any_lane(strays):
         start_mode(job, pixel, main, channels, spares, strays & less(worth[0], worth[1]))

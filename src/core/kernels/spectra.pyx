@@ -17,7 +17,9 @@ cdef struct Tables:
     real roughness[BLOCK]  # what a frequency adds to the mean squared difference of neighbours
 
 
-cdef inline void transform(const Tables* tables, const vreal* values, int step, vreal* out) noexcept nogil:
+cdef inline void transform(
+    const Tables* tables, const vreal* values, int step, vreal* out
+) noexcept nogil:
     cdef vreal coefficient
     cdef int u, i
     for u in range(BLOCK):
@@ -49,7 +51,9 @@ cdef inline void add_spectrum(
     store(results, roughness)
 
 
-cdef public int spectra "VARIANT(spectra)"(const void* work, int64_t task, Arena* arena) noexcept nogil:
+cdef public int spectra "VARIANT(spectra)"(
+    const void* work, int64_t task, Arena* arena
+) noexcept nogil:
     cdef const SpectrumJob* job = <const SpectrumJob*>work
     cdef int64_t place = task * job.pairs * job.rows // job.tasks
     cdef const eqv_image* frame = job.frames + place % job.pairs
@@ -89,7 +93,8 @@ cdef public int spectra "VARIANT(spectra)"(const void* work, int64_t task, Arena
     for c in range(channels):
         split_channels(levels + c * width, BLOCK, BLOCK, span, parts, span)
         for i in range(span // LANES):
-            add_spectrum(&tables, pixels + c * BLOCK * BLOCK * span + i * LANES, span, results + i * LANES)
+            add_spectrum(&tables, pixels + c * BLOCK * BLOCK * span + i * LANES, span,
+                         results + i * LANES)
             level = splat(0)
             for k in range(BLOCK):
                 level += load(parts + k * span + i * LANES)

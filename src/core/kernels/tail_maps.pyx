@@ -6,7 +6,7 @@ from runtime.simd cimport LANES, SINGLE, any_lane, equal, load, real, splat, sto
 from kernels.rows cimport KEEP_VALUES, Loader, load_rows, open_loader, store_rows, take_rows
 from kernels.tail_maps cimport TailJob
 from kernels.tails cimport (
-    f_tail, gamma_fraction, log_peak, shortfall, upper_tail, usable_dof, usable_statistic,
+    f_tail, gamma_fraction, log_peak, shortfall, upper_tail, half_dof, half_statistic,
     uses_upper_tail, with_limits,
 )
 from kernels.tiles cimport Batch, Tile, before_batches, ceil_divide, next_batch, tile_at
@@ -24,17 +24,17 @@ cdef inline void chi2_tails(
     cdef int64_t i, at
     for i in range(vectors):
         at = i * LANES
-        x, a = 0.5 * usable_statistic(load(statistics + at) * scale), 0.5 * usable_dof(load(dofs + at))
+        x, a = half_statistic(load(statistics + at) * scale), half_dof(load(dofs + at))
         if any_lane(~equal(a, peak_of)):
             peak_of, peak = a, log_peak(a)
         store(tails + at, peak - shortfall(x, a))
     for i in range(vectors):
         at = i * LANES
-        x, a = 0.5 * usable_statistic(load(statistics + at) * scale), 0.5 * usable_dof(load(dofs + at))
+        x, a = half_statistic(load(statistics + at) * scale), half_dof(load(dofs + at))
         store(fractions + at, gamma_fraction(x, a, uses_upper_tail(x, a)))
     for i in range(vectors):
         at = i * LANES
-        x, a = 0.5 * usable_statistic(load(statistics + at) * scale), 0.5 * usable_dof(load(dofs + at))
+        x, a = half_statistic(load(statistics + at) * scale), half_dof(load(dofs + at))
         store(tails + at, with_limits(
             upper_tail(load(tails + at), load(fractions + at), uses_upper_tail(x, a), logarithm),
             load(statistics + at), load(dofs + at), logarithm))

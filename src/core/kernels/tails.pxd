@@ -8,6 +8,10 @@ from runtime.simd cimport (
 )
 from kernels.elementary cimport atanh_excess, vexp, vlog, vlog1p
 
+cdef enum:
+    MOST_DOF = 1000000000
+    MOST_ROUNDS = 100000  # far more than that many degrees of freedom take
+
 
 cdef inline vreal log_peak(vreal a) noexcept nogil:
     """ln(a^a e^-a / Γ(a)), by Stirling's series from a + 8."""
@@ -55,8 +59,9 @@ cdef inline vreal gamma_fraction(vreal x, vreal a, vmask upper) noexcept nogil:
     cdef vreal top = unit, bottom = b, last_top = splat(0), last_bottom = splat(1)
     cdef vreal a_k = splat(0), result = splat(0), rescale
     cdef vmask open_lanes = equal(result, result)
-    cdef int _
-    while any_lane(open_lanes):
+    cdef int rounds = 0, _
+    while any_lane(open_lanes) and rounds < MOST_ROUNDS:
+        rounds += 1
         for _ in range(6):
             b += b_step
             a_k += a_step
@@ -80,7 +85,7 @@ cdef inline vreal beta_fraction(vreal x, vreal a, vreal b) noexcept nogil:
     cdef vreal last_top = splat(1), last_bottom = splat(1)
     cdef vreal m = splat(0), result = splat(0), middle, term, rescale
     cdef vmask open_lanes = equal(result, result)
-    while any_lane(open_lanes):
+    while any_lane(open_lanes & less(m, splat(MOST_ROUNDS))):
         m += 1
         middle = a + m + m
         term = m * (b - m) * x / ((middle - 1) * middle)
@@ -110,12 +115,13 @@ cdef inline vreal upper_tail(
     return select(upper, tail, 1 - tail)
 
 
-cdef inline vreal usable_dof(vreal dof) noexcept nogil:
-    return select(less(splat(0), dof), vmin(dof, splat(LARGEST)), splat(2))
+cdef inline vreal half_dof(vreal dof) noexcept nogil:
+    """This and `half_statistic` are safe to compute with; `with_limits` sees to the rest."""
+    return 0.5 * select(less(splat(0), dof), vmin(dof, splat(MOST_DOF)), splat(2))
 
 
-cdef inline vreal usable_statistic(vreal statistic) noexcept nogil:
-    return vmin(vmax(statistic, splat(0)), splat(LARGEST / 16))
+cdef inline vreal half_statistic(vreal statistic) noexcept nogil:
+    return 0.5 * vmin(vmax(statistic, splat(0)), splat(LARGEST / 16))
 
 
 cdef inline vreal with_limits(
@@ -124,15 +130,16 @@ cdef inline vreal with_limits(
     cdef vreal zero = splat(0)
     tail = select(equal(statistic, splat(INFINITY)), splat(-INFINITY if logarithm else 0), tail)
     tail = select(at_most(vmin(statistic, dof), zero), splat(0 if logarithm else 1), tail)
-    return select(at_most(zero, dof) & equal(statistic, statistic), tail, splat(NAN))
+    return select(at_most(zero, dof) & at_most(dof, splat(MOST_DOF)) & equal(statistic, statistic),
+                  tail, splat(NAN))
 
 
 cdef inline vreal f_tail(
     vreal statistic, vreal dof, vreal denominator_dof, bint logarithm
 ) noexcept nogil:
     """P(F > statistic / dof). Use it in float64 only."""
-    cdef vreal a = 0.5 * usable_dof(dof), b = 0.5 * denominator_dof
-    cdef vreal half = 0.5 * usable_statistic(statistic)
+    cdef vreal a = half_dof(dof), b = 0.5 * denominator_dof
+    cdef vreal half = half_statistic(statistic)
     cdef vreal x = half / (half + b), rest = b / (half + b)
     cdef vmask upper = less((a + 1) / (a + b + 2), x)
     cdef vreal log_power = (log_peak(a) + log_peak(b) - log_peak(a + b)

@@ -16,8 +16,8 @@ from kernels.rows cimport (
 )
 from kernels.tiles cimport Batch, Tile, before_batches, ceil_divide, next_batch, tile_at
 from kernels.transforms cimport (
-    ARCSINE, COLUMNS, FORWARD, INVERSE, INVERSE_ARCSINE, LEVEL, SIGMA, SLOPE, UNBIASED_INVERSE, VALUE,
-    VARIANCE, Direction, TransformJob,
+    ARCSINE, COLUMNS, FORWARD, INVERSE, INVERSE_ARCSINE, LEVEL, SIGMA, SLOPE, UNBIASED_INVERSE,
+    VALUE, VARIANCE, Direction, TransformJob,
 )
 
 cdef enum:
@@ -68,7 +68,8 @@ cdef inline vreal invert(const Piece* p, vreal value, bint unbiased) noexcept no
 
 cdef inline vreal arcsine_of_root(vreal share, vreal rest) noexcept nogil:
     """asin(sqrt(share)), by the series for half of the smaller of it and its complement."""
-    cdef vreal t = vsqrt(vmax(vmin(share, rest), splat(0))) / (1 + vsqrt(vmin(vmax(share, rest), splat(1))))
+    cdef vreal t = vsqrt(vmax(vmin(share, rest), splat(0))) / (
+        1 + vsqrt(vmin(vmax(share, rest), splat(1))))
     cdef vreal series = splat(0)
     cdef int k
     for k in range(8 if SINGLE else 20, -1, -1):
@@ -114,10 +115,13 @@ cdef inline void transform_row(
     cdef int64_t i
     for i in range(ceil_divide(count, LANES)):
         x = load(values + i * LANES)  # x - x keeps NaN, and makes infinity NaN
-        put(row, i * LANES, count, transformed(&held, x, direction, is_curve, trials, radius) + (x - x))
+        put(row, i * LANES, count,
+            transformed(&held, x, direction, is_curve, trials, radius) + (x - x))
 
 
-cdef public int transform "VARIANT(transform)"(const void* work, int64_t task, Arena* arena) noexcept nogil:
+cdef public int transform "VARIANT(transform)"(
+    const void* work, int64_t task, Arena* arena
+) noexcept nogil:
     cdef const TransformJob* job = <const TransformJob*>work
     cdef Tile tile = tile_at(&job.tiling, task)
     cdef int64_t channels = job.image.channels, c
@@ -127,14 +131,15 @@ cdef public int transform "VARIANT(transform)"(const void* work, int64_t task, A
     cdef real* values
     cdef real* row = NULL
     cdef bint complete
-    cdef int k
+    cdef int column, k
     if arena.failed:
         return EQV_NO_MEMORY
     loader.missing = KEEP_VALUES if job.image.mask == NULL else DROP_PIXEL
     for c in range(channels):
         tables[c].least_variance = job.integrals[c].least_variance
-        for k in range(COLUMNS * PIECES):
-            tables[c].columns[k // PIECES][k % PIECES] = job.integrals[c].table[k // PIECES][k % PIECES]
+        for column in range(COLUMNS):
+            for k in range(PIECES):
+                tables[c].columns[column][k] = job.integrals[c].table[column][k]
 
     while next_batch(&batch, tile, BATCH):
         complete = load_rows(&loader, batch.y, batch.x, batch.count)

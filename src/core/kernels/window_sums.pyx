@@ -16,7 +16,8 @@ from kernels.window_sums cimport SumJob
 cdef inline int sum_tile(
     const SumJob* job, Tile tile, int64_t channels, bint exact, Arena* arena
 ) noexcept nogil:
-    cdef Window window = open_window(job.image, tile, job.window, channels, exact, TOTALS if exact else RUNS, arena)
+    cdef Window window = open_window(job.image, tile, job.window, channels, exact,
+                                     TOTALS if exact else RUNS, arena)
     cdef Loader loader = open_loader(job.image, NULL, window.span, arena)
     cdef const real* values = loader.values
     cdef Lookahead next_in, next_out

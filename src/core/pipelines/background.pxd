@@ -13,6 +13,7 @@ cdef struct Memory:
     int64_t height, width, channels
     int64_t frames
     int64_t strange_frames            # in a row, that had nothing to do with the model
+    int64_t began_blank               # so that the first real view replaces it at once
     double origin, scale              # of pixel values
     double total                      # the frames so far, each faded by its age
     double sigmas[EQV_MAX_CHANNELS]   # the running noise of each channel

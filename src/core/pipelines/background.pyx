@@ -2,7 +2,7 @@
 from libc.math cimport isfinite
 from libc.stdint cimport int64_t
 from libc.stdlib cimport calloc, free
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcmp, memcpy, memset
 
 from capi cimport (
     BACKGROUND_DEFAULTS, EQV_INVALID, EQV_MAX_CHANNELS, EQV_OK, eqv_background,
@@ -21,9 +21,11 @@ cdef enum:
 
 
 cdef bint bad_settings(eqv_context* context, const eqv_background_options* options) noexcept nogil:
-    return (bad_rate(context, options.false_alarm_rate) or bad_change_window(context, options.window)
+    return (bad_rate(context, options.false_alarm_rate)
+            or bad_change_window(context, options.window)
             or (not 10 <= options.history <= 1e5 and fail(
-                context, EQV_INVALID, "history must be from 10 to 100000 frames, not %g", options.history)))
+                context, EQV_INVALID, "history must be from 10 to 100000 frames, not %g",
+                options.history)))
 
 
 cdef inline Planes layout(const Memory* memory) noexcept nogil:
@@ -32,23 +34,31 @@ cdef inline Planes layout(const Memory* memory) noexcept nogil:
 
 cdef inline size_t plane_bytes(const Memory* memory) noexcept nogil:
     cdef Planes planes = layout(memory)
-    return plane_count(memory.channels) * plane_size(&planes) * sizeof(float) if memory.frames else 0
+    return (
+        plane_count(memory.channels) * plane_size(&planes) * sizeof(float) if memory.frames else 0)
 
 
 cdef public bint allocate_planes "eqv_allocate_planes"(Background* model) noexcept nogil:
-    release(&model.arena)
-    model.planes = layout(&model.memory)
-    model.planes.values = <float*>take_zeros(
-        &model.arena, plane_count(model.memory.channels) * plane_size(&model.planes), sizeof(float))
-    model.codes = take_codes(&model.planes, &model.arena)
-    return not model.arena.failed
+    cdef Planes planes = layout(&model.memory)
+    cdef int64_t count = plane_count(planes.channels) * plane_size(&planes)
+    if model.planes.values != NULL:  # a fresh start keeps the shape
+        memset(model.planes.values, 0, count * sizeof(float))
+        return True
+    planes.values = <float*>take_zeros(&model.arena, count, sizeof(float))
+    model.codes = take_codes(&planes, &model.arena)
+    if model.arena.failed:
+        release(&model.arena)
+        return False
+    model.planes = planes
+    return True
 
 
 cdef public eqv_status eqv_background_create(
     eqv_context* context, const eqv_background_options* options, eqv_background** model
 ) noexcept nogil:
     cdef eqv_background_options chosen = BACKGROUND_DEFAULTS
-    if (bad_context(context) or bad_options(context, options, &chosen) or bad_settings(context, &chosen)
+    if (bad_context(context) or bad_options(context, options, &chosen)
+        or bad_settings(context, &chosen)
             or bad_pointer(context, "model", model)):
         return EQV_INVALID
     cdef Background* made = <Background*>calloc(1, sizeof(Background))
@@ -70,9 +80,12 @@ cdef public void eqv_background_free(eqv_background* model) noexcept nogil:
         free(model)
 
 
-cdef public eqv_background_summary eqv_background_describe(const eqv_background* model) noexcept nogil:
+cdef public eqv_background_summary eqv_background_describe(
+    const eqv_background* model
+) noexcept nogil:
     cdef const Memory* memory = &(<const Background*>model).memory
-    return eqv_background_summary(memory.options, memory.height, memory.width, memory.channels, memory.frames)
+    return eqv_background_summary(memory.options, memory.height, memory.width, memory.channels,
+                                  memory.frames)
 
 
 cdef public eqv_status eqv_background_image(
@@ -99,7 +112,9 @@ cdef public eqv_status eqv_background_image(
     return status
 
 
-cdef public size_t eqv_background_save(const eqv_background* model, void* bytes, size_t capacity) noexcept nogil:
+cdef public size_t eqv_background_save(
+    const eqv_background* model, void* bytes, size_t capacity
+) noexcept nogil:
     cdef const Background* known = <const Background*>model
     cdef size_t size = sizeof(Memory) + plane_bytes(&known.memory)
     if size <= capacity:

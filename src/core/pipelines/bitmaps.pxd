@@ -20,13 +20,15 @@ cdef struct Components:
     int64_t run_count, count
 
 
-cdef extern Bitmap* new_bitmap "eqv_new_bitmap"(int64_t height, int64_t width, Arena* arena) noexcept nogil
+cdef extern Bitmap* new_bitmap "eqv_new_bitmap"(
+    int64_t height, int64_t width, Arena* arena) noexcept nogil
 
 # Of the set bits, joined at corners too; or of the clear bits, joined at sides only.
 cdef extern void find_components "eqv_find_components"(
     const Bitmap* bitmap, bint of_set_bits, Arena* arena, Components* components) noexcept nogil
 
-cdef extern void paint_run "eqv_paint_run"(Bitmap* bitmap, const Run* run, bint value) noexcept nogil
+cdef extern void paint_run "eqv_paint_run"(
+    Bitmap* bitmap, const Run* run, bint value) noexcept nogil
 
 # By `reach` steps each way. For `erode`, what lies beyond the border counts as set.
 cdef extern void grow "eqv_grow"(Bitmap* bitmap, int64_t reach, Bitmap* spare) noexcept nogil
@@ -46,7 +48,9 @@ cdef inline uint64_t gather_flags(const uint64_t* flags) noexcept nogil:
     return word
 
 
-cdef inline uint64_t pack_codes(const uint8_t* codes, int64_t count, uint8_t least, uint8_t bits) noexcept nogil:
+cdef inline uint64_t pack_codes(
+    const uint8_t* codes, int64_t count, uint8_t least, uint8_t bits
+) noexcept nogil:
     """Of up to 64 codes: set where those of its `bits` that are set make at least `least`."""
     cdef uint64_t flags[8]
     cdef int k

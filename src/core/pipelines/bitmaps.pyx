@@ -8,7 +8,9 @@ cdef extern from * nogil:
     const uint64_t ALL "UINT64_MAX"
 
 
-cdef public Bitmap* new_bitmap "eqv_new_bitmap"(int64_t height, int64_t width, Arena* arena) noexcept nogil:
+cdef public Bitmap* new_bitmap "eqv_new_bitmap"(
+    int64_t height, int64_t width, Arena* arena
+) noexcept nogil:
     cdef int64_t words = (width + 63) // 64
     cdef Bitmap* bitmap = <Bitmap*>take(arena, 1, sizeof(Bitmap))
     cdef uint64_t* bits = <uint64_t*>take_zeros(arena, (height + 2) * (words + 2), sizeof(uint64_t))
@@ -29,7 +31,8 @@ cdef int64_t list_runs(const Bitmap* bitmap, bint of_set_bits, Run* runs) noexce
     for y in range(bitmap.height):
         carry = 0
         for k in range(bitmap.words + 1):
-            word = row_of(bitmap, y)[k] if of_set_bits else ~row_of(bitmap, y)[k] & inside(bitmap, k)
+            word = (
+                row_of(bitmap, y)[k] if of_set_bits else ~row_of(bitmap, y)[k] & inside(bitmap, k))
             edges, carry = word ^ (word << 1 | carry), word >> 63
             while edges:
                 if runs != NULL:
@@ -76,7 +79,9 @@ cdef public void find_components "eqv_find_components"(
             runs[i].component = runs[runs[i].component].component
 
 
-cdef public void paint_run "eqv_paint_run"(Bitmap* bitmap, const Run* run, bint value) noexcept nogil:
+cdef public void paint_run "eqv_paint_run"(
+    Bitmap* bitmap, const Run* run, bint value
+) noexcept nogil:
     cdef uint64_t* row = row_of(bitmap, run.y)
     cdef int64_t k
     for k in range(run.start // 64, (run.stop + 63) // 64):

@@ -26,7 +26,8 @@ cdef struct Blobs:
 cdef extern void find_blobs "eqv_find_blobs"(
     const Bitmap* mask, const eqv_change* change, Arena* arena, Blobs* found) noexcept nogil
 
-cdef extern void fill_holes "eqv_fill_holes"(Bitmap* mask, int64_t largest, Arena* arena) noexcept nogil
+cdef extern void fill_holes "eqv_fill_holes"(
+    Bitmap* mask, int64_t largest, Arena* arena) noexcept nogil
 
 
 cdef inline float strong_statistic() noexcept nogil:

@@ -53,7 +53,9 @@ cdef public void find_blobs "eqv_find_blobs"(
             add_values(blob, change, run)
 
 
-cdef public void fill_holes "eqv_fill_holes"(Bitmap* mask, int64_t largest, Arena* arena) noexcept nogil:
+cdef public void fill_holes "eqv_fill_holes"(
+    Bitmap* mask, int64_t largest, Arena* arena
+) noexcept nogil:
     cdef Blobs found
     cdef const Blob* hole
     cdef int64_t i

@@ -4,15 +4,15 @@ from libc.string cimport memcmp, memcpy
 
 from capi cimport (
     CHANGE_DEFAULTS, EQV_FLOAT32, EQV_INVALID, EQV_MAX_CHANGE_WINDOW, EQV_MAX_CHANNELS, EQV_OK,
-    EQV_UINT8, eqv_calibration, eqv_calibration_summary, eqv_change, eqv_change_options, eqv_context,
-    eqv_image, eqv_status,
+    EQV_UINT8, eqv_calibration, eqv_calibration_summary, eqv_change, eqv_change_options,
+    eqv_context, eqv_image, eqv_status,
 )
 from runtime cimport fail, parallel_for
 from kernels.pair_parts cimport PairPartsJob, pair_parts_f32
 from kernels.residuals cimport MOST_SPANS, ChannelModel, Pair, PairModel
 from kernels.scores cimport Laws
 from kernels.tiles cimport window_tiling
-from pipelines.change cimport part_images, pixel_rate
+from pipelines.change cimport part_images, pixel_rate, show_nothing
 from pipelines.checks cimport (
     bad_channels, bad_context, bad_map, bad_noise, bad_options, bad_pair, bad_pointer, no_memory,
     values_in,
@@ -28,6 +28,7 @@ cdef enum:
 cdef struct Calibration:
     char tag[8]
     int64_t format
+    int64_t is_blind  # too few pixels were measured to tell the noise
     eqv_calibration_summary summary
     Laws laws
     PairModel model
@@ -38,7 +39,9 @@ cdef public bint bad_rate "eqv_bad_rate"(eqv_context* context, double rate) noex
         context, EQV_INVALID, "a false-alarm rate must lie between 0 and 1, not %g", rate)
 
 
-cdef public bint bad_change_window "eqv_bad_change_window"(eqv_context* context, int64_t window) noexcept nogil:
+cdef public bint bad_change_window "eqv_bad_change_window"(
+    eqv_context* context, int64_t window
+) noexcept nogil:
     return not (3 <= window <= EQV_MAX_CHANGE_WINDOW and window % 2) and fail(
         context, EQV_INVALID, "window must be odd and from 3 to %d, not %lld",
         EQV_MAX_CHANGE_WINDOW, <long long>window)
@@ -59,15 +62,18 @@ cdef bint bad_reuse(
 ) noexcept nogil:
     cdef const Calibration* known = <const Calibration*>options.calibration
     if known == NULL:
-        return options.is_tile and fail(context, EQV_INVALID, "a tile needs the whole pair's calibration")
+        return (options.is_tile
+                and fail(context, EQV_INVALID, "a tile needs the whole pair's calibration"))
     if options.noise != NULL:
-        return fail(context, EQV_INVALID, "give noise or a calibration, which holds its own, not both")
+        return fail(context, EQV_INVALID,
+                    "give noise or a calibration, which holds its own, not both")
     if known.model.channels != a.channels:
         return fail(context, EQV_INVALID, "the calibration is for %lld channels, not %lld",
                     <long long>known.model.channels, <long long>a.channels)
     if options.is_tile and not (0 <= options.tile_x <= known.model.width - a.width
                                 and 0 <= options.tile_y <= known.model.height - a.height):
-        return fail(context, EQV_INVALID, "the tile lies outside the calibrated frame of %lld x %lld",
+        return fail(context, EQV_INVALID,
+                    "the tile lies outside the calibrated frame of %lld x %lld",
                     <long long>known.model.height, <long long>known.model.width)
     return False
 
@@ -78,23 +84,37 @@ cdef eqv_status detect(
 ) noexcept nogil:
     cdef PairModel* model = &calibration.model
     cdef bint reused = options.calibration != NULL
-    cdef PairFit fit = PairFit(model, reused, False, options.noise, 0, 0, 1, &calibration.summary)
-    cdef eqv_status status = EQV_OK if options.is_tile else fit_pair(context, a, b, &fit)
-    if status:
-        return status
+    cdef PairFit fit
+    cdef eqv_status status
+    fit.model, fit.summary, fit.noise = model, &calibration.summary, options.noise
+    fit.keeps_noise, fit.a_is_model = reused, False
+    if not options.is_tile:
+        status = fit_pair(context, a, b, &fit)
+        if status:
+            return status
+        if fit.in_other_units:
+            return fail(context, EQV_INVALID, "the values of a and b span over 100 times more or "
+                        "less than those of the calibration; are they in other units?")
+        calibration.is_blind = not (fit.has_cells or reused or options.noise)
+    if calibration.is_blind:
+        show_nothing(change)
+        return EQV_OK
 
     cdef PairPartsJob job = PairPartsJob(
-        Pair(a, b, model, False, options.tile_y if options.is_tile else 0, options.tile_x if options.is_tile else 0),
+        Pair(a, b, model, False, options.tile_y if options.is_tile else 0,
+             options.tile_x if options.is_tile else 0),
         part_images(change), window_tiling(a.height, a.width, model.window, 400))
     status = parallel_for(context, pair_parts_f32, &job, job.tiling.count, 1.5 * values_in(a))
-    cdef LawSource source = LawSource(model.window, a.channels, fit.mean_excess, fit.misfit, 2)
+    cdef LawSource source = LawSource(model.window, a.channels, fit.mean_excess, fit.box,
+                                      fit.misfit, 2)
     if not (status or reused):
         status = fit_laws(context, change, &source, &calibration.laws)
     if status:
         return status
     return apply_laws(
         context, &calibration.laws,
-        pixel_rate(options.false_alarm_rate, options.per_frame, <double>model.height * model.width), change)
+        pixel_rate(options.false_alarm_rate, options.per_frame, <double>model.height * model.width),
+        change)
 
 
 cdef inline size_t stored_size(int64_t channels) noexcept nogil:
@@ -107,8 +127,10 @@ cdef public eqv_status eqv_detect_change(
 ) noexcept nogil:
     cdef eqv_change_options chosen = CHANGE_DEFAULTS
     if (bad_context(context) or bad_options(context, options, &chosen)
-            or bad_rate(context, chosen.false_alarm_rate) or bad_change_window(context, chosen.window)
-            or bad_pair(context, a, b) or bad_channels(context, a) or bad_change(context, change, a, b)
+            or bad_rate(context, chosen.false_alarm_rate)
+        or bad_change_window(context, chosen.window)
+            or bad_pair(context, a, b) or bad_channels(context, a)
+        or bad_change(context, change, a, b)
             or (chosen.noise != NULL and bad_noise(context, chosen.noise, a.channels))
             or bad_reuse(context, &chosen, a)):
         return EQV_INVALID
@@ -132,7 +154,9 @@ cdef public eqv_status eqv_detect_change(
     return status
 
 
-cdef public eqv_calibration_summary eqv_calibration_describe(const eqv_calibration* calibration) noexcept nogil:
+cdef public eqv_calibration_summary eqv_calibration_describe(
+    const eqv_calibration* calibration
+) noexcept nogil:
     cdef const Calibration* known = <const Calibration*>calibration
     cdef eqv_calibration_summary summary = known.summary
     summary.height, summary.width = known.model.height, known.model.width

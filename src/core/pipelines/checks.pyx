@@ -136,11 +136,13 @@ cdef public bint bad_noise "eqv_bad_noise"(
                 and -1 < noise[c].correlation < 1):
             return fail(context, EQV_INVALID, "noise needs a finite gain and offset, a step that "
                         "is not negative and a correlation between -1 and 1")
-        if not noise[c].is_curve and (noise[c].gain < 0 or not (noise[c].gain or noise[c].offset > 0)):
+        if (not noise[c].is_curve
+                and (noise[c].gain < 0 or not (noise[c].gain or noise[c].offset > 0))):
             return fail(context, EQV_INVALID,
                         "noise needs a positive gain, or no gain and a positive offset")
         for k in range(EQV_NOISE_KNOTS if noise[c].is_curve else 0):
-            if not (isfinite(noise[c].levels[k] + noise[c].variances[k]) and noise[c].variances[k] > 0
+            if not (isfinite(noise[c].levels[k] + noise[c].variances[k])
+                    and noise[c].variances[k] > 0
                     and (k == 0 or noise[c].levels[k] > noise[c].levels[k - 1])):
                 return fail(context, EQV_INVALID,
                             "a noise curve needs ascending levels and positive variances")

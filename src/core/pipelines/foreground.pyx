@@ -5,13 +5,15 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.stdlib cimport calloc, free, qsort
 from libc.string cimport memset
 
-from capi cimport EQV_INVALID, EQV_OK, EQV_UINT8, eqv_change, eqv_context, eqv_image, eqv_region, eqv_status
+from capi cimport (
+    EQV_INVALID, EQV_OK, EQV_UINT8, eqv_change, eqv_context, eqv_image, eqv_region, eqv_status,
+)
 from runtime cimport EMPTY_ARENA, Arena, release, take_zeros
 from kernels.parts cimport TEXTURE_STEPS
 from kernels.rows cimport pixel_at
 from pipelines.bitmaps cimport (
-    Bitmap, Run, erode, grow, majority_of_nine, new_bitmap, pack_above, pack_codes, paint_run, row_of,
-    span_bits,
+    Bitmap, Run, erode, grow, majority_of_nine, new_bitmap, pack_above, pack_codes, paint_run,
+    row_of, span_bits,
 )
 from pipelines.blobs cimport Blob, Blobs, fill_holes, find_blobs, strong_statistic
 from pipelines.change cimport bad_change, bad_change_window
@@ -65,13 +67,16 @@ cdef bint find_seeds(Work* work, const eqv_change* change) noexcept nogil:
             0 if change.light_is_unsettled else 4 * (change.window + 1) ** 2)
         if blob.kept:
             work.largest = max(work.largest, blob.area)
-            box.left, box.right = min(box.left, max(blob.left - margin, 0)), max(box.right, min(blob.right + margin, width))
-            box.top, box.bottom = min(box.top, max(blob.top - margin, 0)), max(box.bottom, min(blob.bottom + margin, height))
+            box.left, box.right = min(box.left, max(blob.left - margin, 0)), max(
+                box.right, min(blob.right + margin, width))
+            box.top, box.bottom = min(box.top, max(blob.top - margin, 0)), max(
+                box.bottom, min(blob.bottom + margin, height))
     if work.largest == 0:
         return False
 
     work.change, work.left, work.top = change[0], box.left, box.top
-    work.change.statistic, work.change.evidence = cropped(change.statistic, &box), cropped(change.evidence, &box)
+    work.change.statistic = cropped(change.statistic, &box)
+    work.change.evidence = cropped(change.evidence, &box)
     work.mask = new_bitmap(box.bottom - box.top, box.right - box.left, work.arena)
     work.other = new_bitmap(box.bottom - box.top, box.right - box.left, work.arena)
     work.spare = new_bitmap(box.bottom - box.top, box.right - box.left, work.arena)
@@ -101,7 +106,9 @@ cdef uint8_t least_evidence(const eqv_change* change) noexcept nogil:
     return code
 
 
-cdef void pack_run(Bitmap* bitmap, const eqv_image* codes, const Run* run, uint8_t least, uint8_t bits) noexcept nogil:
+cdef void pack_run(
+    Bitmap* bitmap, const eqv_image* codes, const Run* run, uint8_t least, uint8_t bits
+) noexcept nogil:
     cdef int64_t k
     for k in range(run.start // 64, (run.stop + 63) // 64):
         row_of(bitmap, run.y)[k] |= span_bits(run, k) & pack_codes(
@@ -135,7 +142,8 @@ cdef void trace_outlines(Work* work) noexcept nogil:
         for k in range(mask.words):
             if row[k]:
                 values = <const float*>pixel_at(&work.change.statistic, y, 64 * k)
-                row_of(core, y)[k] = row[k] & pack_above(values, mask.width - 64 * k, strong_statistic())
+                row_of(core, y)[k] = row[k] & pack_above(values, mask.width - 64 * k,
+                                                         strong_statistic())
                 row[k] &= pack_above(values, mask.width - 64 * k, 7.5)
     fill_holes(core, work.largest, work.arena)
     erode(core, work.change.window // 2, work.spare)
@@ -153,7 +161,8 @@ cdef void trace_outlines(Work* work) noexcept nogil:
         row = row_of(mask, y)
         for k in range(mask.words):
             if row[k]:
-                row[k] &= majority_of_nine(row_of(evident, y) + k, mask.stride)
+                row[k] = (
+                    row_of(evident, y)[k] & majority_of_nine(row_of(evident, y) + k, mask.stride))
             row[k] |= row_of(core, y)[k]
 
 
@@ -166,7 +175,8 @@ cdef void close_gaps(Work* work) noexcept nogil:
     find_blobs(mask, &work.change, work.arena, &found)
     for k in range(found.run_count):
         blob = found.blobs + found.runs[k].component
-        if blob.area < 2 * work.change.window and blob.evidence <= blob.strong * (work.least + TEXTURE_STEPS):
+        if (blob.area < 2 * work.change.window
+                and blob.evidence <= blob.strong * (work.least + TEXTURE_STEPS)):
             paint_run(mask, found.runs + k, False)
     grow(mask, work.change.window // 2, work.spare)
     erode(mask, work.change.window // 2, work.spare)
@@ -280,7 +290,8 @@ cdef public eqv_status eqv_foreground(
     eqv_region** regions, int64_t* count
 ) noexcept nogil:
     if (bad_context(context) or bad_image(context, "foreground", foreground)
-            or bad_change(context, change, foreground, NULL) or bad_change_window(context, change.window)
+            or bad_change(context, change, foreground, NULL)
+        or bad_change_window(context, change.window)
             or bad_pointer(context, "the change's evidence", change.evidence.data)
             or bad_map(context, "foreground", foreground, EQV_UINT8, &change.changed, NULL)
             or (regions != NULL and bad_pointer(context, "count", count))):

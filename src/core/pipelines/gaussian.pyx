@@ -115,7 +115,8 @@ cdef void pack_panels(Gaussian* g, const double* covariance, const double* inver
         for j in range(i + 1):
             g.weights[panel_start(i // PANEL) + j * PANEL + i % PANEL] = inverse[i * n + j]
             row_gain += inverse[i * n + j] ** 2 * covariance[j * n + j]
-        amplification = max(amplification, sqrt(row_gain) if inverse[i * n + i] > 1e-30 else INFINITY)
+        amplification = max(amplification,
+                            sqrt(row_gain) if inverse[i * n + i] > 1e-30 else INFINITY)
         g.log_determinant -= 2 * log(inverse[i * n + i])
     add_float32_copy(g, amplification)
 
@@ -280,12 +281,14 @@ cdef eqv_status evaluate(
     const eqv_image* out
 ) noexcept nogil:
     cdef const Gaussian* g = <const Gaussian*>gaussian
-    if bad_context(context) or bad_pointer(context, "gaussian", g) or bad_image(context, "x", points):
+    if (bad_context(context) or bad_pointer(context, "gaussian", g)
+            or bad_image(context, "x", points)):
         return EQV_INVALID
     if points.channels != g.dimension:
         return fail(context, EQV_INVALID, "x holds vectors of length %lld, but the Gaussian has "
                     "%lld dimensions", <long long>points.channels, <long long>g.dimension)
-    if bad_output(context, "out", out, FLOATS, g.dimension if measure == WHITENED else 1, points, NULL):
+    if bad_output(context, "out", out, FLOATS, g.dimension if measure == WHITENED else 1, points,
+                  NULL):
         return EQV_INVALID
 
     cdef bint single = g.suits_float32 and fits_float32(points.dtype) and out.dtype == EQV_FLOAT32

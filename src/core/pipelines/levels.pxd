@@ -1,5 +1,6 @@
 from capi cimport eqv_image
 from runtime cimport Arena
+from kernels.cells cimport Box
 
 
 # What a sample of the pixels says about their values. None of it comes from the dtype.
@@ -8,8 +9,13 @@ cdef struct Levels:
     double least, greatest  # NaN if few values lie between them
     double step           # the least gap between neighbours: tiny where nothing is rounded
     double floor, ceiling  # the extremes, if values pile up there; else infinite
+    double coverage       # the share of the sample that was measured
     double rounding       # the step, if values are rounded; else 0
 
+
+# The least box that holds the measured pixels; the whole image if there are none, or no memory.
+cdef extern void bound_measured "eqv_bound_measured"(
+    const eqv_image* a, const eqv_image* b, Arena* arena, Box* box) noexcept nogil
 
 # Takes one image or two. Without memory or measured pixels, it gives the identity and no limits.
 cdef extern void survey_levels "eqv_survey_levels"(

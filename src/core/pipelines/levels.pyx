@@ -3,6 +3,7 @@ from libc.stdint cimport int64_t
 
 from capi cimport eqv_image
 from runtime cimport Arena, take
+from kernels.cells cimport Box
 from kernels.rows cimport Loader, fits_float32, load_rows, open_loader
 from pipelines.levels cimport Levels
 from pipelines.robust cimport sample_quantile
@@ -56,32 +57,54 @@ cdef bint is_rounded(const Sample* sample) noexcept nogil:
     return near > 10 and off_grid == 0
 
 
+cdef public void bound_measured "eqv_bound_measured"(
+    const eqv_image* a, const eqv_image* b, Arena* arena, Box* box
+) noexcept nogil:
+    cdef Loader loader = open_loader(a, b, a.width, arena)
+    cdef int64_t top = a.height, bottom = 0, left = a.width, right = 0, y, first, stop
+    loader.wants_weights = True
+    for y in range(0 if arena.failed else a.height):
+        load_rows(&loader, y, 0, a.width)
+        first, stop = 0, a.width
+        while first < stop and not loader.weights[first]:
+            first += 1
+        while first < stop and not loader.weights[stop - 1]:
+            stop -= 1
+        if first < stop:
+            top, bottom, left, right = min(top, y), y + 1, min(left, first), max(right, stop)
+    box[0] = Box(top, left, bottom - top, right - left) if bottom else Box(0, 0, a.height, a.width)
+
+
 cdef public void survey_levels "eqv_survey_levels"(
     const eqv_image* a, const eqv_image* b, Arena* arena, Levels* levels
 ) noexcept nogil:
     cdef Loader loader = open_loader(a, b, RUN, arena)
     cdef int64_t pixels = min(<int64_t>RUN, a.width), frames = loader.image_count, _, i
-    cdef int64_t room = RUNS * RUN * frames * a.channels, between = 0, clear = 0
+    cdef int64_t room = RUNS * RUN * frames * a.channels, between = 0, clear = 0, looked_at = 0
     cdef Sample sample = Sample(<double*>take(arena, room, sizeof(double)), 0, INFINITY)
     cdef double low = INFINITY, high = -INFINITY, across = 0.5, down = 0.5
     cdef int exponent
-    levels[0] = Levels(0, 1, NAN, NAN, 0, -INFINITY, INFINITY, 0)
+    levels[0] = Levels(0, 1, NAN, NAN, 0, -INFINITY, INFINITY, 0, 0)
     if arena.failed or a.height == 0 or a.width == 0:
         return
     loader.wants_weights = True
     for _ in range(64 * RUNS):  # an even, aperiodic spread; it goes on where most is masked
         across, down = (across + 0.7548776662) % 1, (down + 0.5698402910) % 1
-        load_rows(&loader, <int64_t>(down * a.height), <int64_t>(across * (a.width - pixels + 1)), pixels)
+        load_rows(&loader, <int64_t>(down * a.height), <int64_t>(across * (a.width - pixels + 1)),
+                  pixels)
         add_run(&loader, pixels, &sample)
+        looked_at += pixels * frames * a.channels
         if sample.count > room - RUN * frames * a.channels:
             break
     if sample.count == 0:
         return
+    levels.coverage = <double>sample.count / looked_at
 
     for i in range(sample.count):
         low, high = min(low, sample.values[i]), max(high, sample.values[i])
     for i in range(sample.count // frames):
-        clear += min(sample.values[i * frames], sample.values[(i + 1) * frames - 1]) > low + 3 * sample.step
+        clear += (min(sample.values[i * frames], sample.values[(i + 1) * frames - 1]) > low
+                  + 3 * sample.step)
         between += (low < sample.values[i * frames] < high
                     and low < sample.values[(i + 1) * frames - 1] < high)
     cdef double bottom = sample_quantile(sample.values, sample.count, 0.01)

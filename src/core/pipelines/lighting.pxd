@@ -26,6 +26,7 @@ cdef struct Lighting:
     double response[2]
     double field[SIDE][SIDE]
     bint has_field
+    double least_live    # cells with less variance were copied from frame to frame
     bint fits_tone       # otherwise the tone is one gain: in flat frames a curve would fit anything
     double spread        # the variance of a mean, over what the scatter within its cell implies
     # A fit grows out from the cells that agree, lest it take in a large, faint object. Under sun
@@ -59,4 +60,5 @@ cdef extern bint start_lighting "eqv_start_lighting"(
     Lighting* light, double zero, bint keeps_knots, double steepest) noexcept nogil
 
 # Returns whether the model moved by more than the noise.
-cdef extern bint refine_lighting "eqv_refine_lighting"(Lighting* light, bint from_afar) noexcept nogil
+cdef extern bint refine_lighting "eqv_refine_lighting"(
+    Lighting* light, bint from_afar) noexcept nogil

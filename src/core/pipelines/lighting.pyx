@@ -48,7 +48,8 @@ cdef public void read_cells "eqv_read_cells"(Lighting* light, const Cell* cells)
     enough = max(enough, 2)
     for i in range(count):
         # Levels a thousand times the frame's range are faults, and would stretch the knots.
-        if cells[i].count >= enough and fabs(cells[i].level) < 1e3:
+        if (cells[i].count >= enough and fabs(cells[i].level) < 1e3
+                and cells[i].variance >= light.least_live):
             light.levels[i], light.spare[0][i] = cells[i].level, cells[i].variance
         else:
             light.levels[i] = light.spare[0][i] = NAN
@@ -88,14 +89,16 @@ cdef bint remove_common_gain(Lighting* light, double steepest) noexcept nogil:
     cdef int64_t count = cell_count(light.grid), i
     cdef int k
     for i in range(count):
-        light.spare[0][i] = light.residuals[i] / response_at(light, i) if light.precisions[i] else NAN
+        light.spare[0][i] = (
+            light.residuals[i] / response_at(light, i) if light.precisions[i] else NAN)
     cdef double gain = cluster_centre(light.spare[0], count)
     if not fabs(gain * light.response[1]) < steepest:
         return isnan(gain)
     for i in range(count):
         light.residuals[i] -= gain * response_at(light, i)
     for k in range(KNOTS):
-        light.tone[k] += gain * (light.response[0] + light.response[1] * light.channel.knots.starts[k + 1])
+        light.tone[k] += gain * (light.response[0]
+                                 + light.response[1] * light.channel.knots.starts[k + 1])
     return True
 
 
@@ -131,15 +134,15 @@ cdef void weigh_cells(Lighting* light) noexcept nogil:
         squares[i] = light.residuals[i] ** 2 * light.precisions[i] if light.precisions[i] else NAN
         light.spare[1][i] = squares[i] + light.restless[i]
     light.spread = min(robust_variance(light.spare[1], count), light.most_spread)
-    cdef double unit = 1 / (light.spread * (16 if light.follows_weather and light.spread > 13 else 1))
+    cdef double tolerance = 16 if light.follows_weather and light.spread > 13 else 1
+    cdef double unit = 1 / (tolerance * light.spread), agreement
     for i in range(count):
         light.flags[i] = squares[i] * unit > 100
     # A cell that holds part of an object would lead the tone curve towards the whole of it.
-    dilate(light.flags, grid.rows.count, grid.columns.count,
-           clear_lag(&grid.rows) * (grid.rows.step <= 3 * grid.rows.size), clear_lag(&grid.columns),
-           light.flags + count)
+    dilate(light.flags, grid, light.flags + count)
     for i in range(count):
-        light.weights[i] = light.precisions[i] * unit * biweight(squares[i] * unit) * (1 - light.flags[i])
+        agreement = 0 if light.flags[i] else biweight(squares[i] * unit)
+        light.weights[i] = light.precisions[i] * unit * agreement
 
 
 cdef void add_values_to_tone(Lighting* light, CurveFit* fit) noexcept nogil:
@@ -180,8 +183,10 @@ cdef bint find_differences(Lighting* light, int64_t down, int64_t across) noexce
             other = i + down * columns + across
             here, there = response_at(light, i), response_at(light, other)
             if here and there:
-                values[i] = (light.residuals[other] * here - light.residuals[i] * there) / (here * there)
-                here, there = here * here * light.precisions[i], there * there * light.precisions[other]
+                values[i] = (light.residuals[other] * here
+                             - light.residuals[i] * there) / (here * there)
+                here *= here * light.precisions[i]
+                there *= there * light.precisions[other]
                 weights[i] = here * there / (here + there)
                 squares[i] = values[i] * values[i] * weights[i]
     cdef double unit = 1 / robust_variance(squares, count)
@@ -203,7 +208,8 @@ cdef void add_differences_to_tone(Lighting* light, CurveFit* fit, int64_t lag) n
         weight = light.spare[1][i]
         if weight:
             for j in range(2):
-                place, unit = light.places[i + j * lag], (2 * j - 1) / response_at(light, i + j * lag)
+                place = light.places[i + j * lag]
+                unit = (2 * j - 1) / response_at(light, i + j * lag)
                 knots[2 * j], knots[2 * j + 1] = place.below, place.below + 1
                 terms[2 * j], terms[2 * j + 1] = unit * (1 - place.along), unit * place.along
             for j in range(4):
@@ -261,7 +267,8 @@ cdef inline Basis basis_at(
     cdef int k, shift
     basis.first, basis.values[4] = spline_basis(position, spans, basis.values), 0
     if lag:
-        shift = min(spline_basis(position + lag * axis.step * unit, spans, further) - basis.first, 1)
+        position += lag * axis.step * unit
+        shift = min(spline_basis(position, spans, further) - basis.first, 1)
         for k in range(4):
             basis.values[k] = -basis.values[k]
         for k in range(4):
@@ -333,7 +340,8 @@ cdef void add_smoothness(const Lighting* light, FieldFit* fit) noexcept nogil:
                 continue
             present = 0
             for j in range(3):
-                present += bend[j] * light.field[(i + j * step) % fit.rows][(i + j * step) // fit.rows]
+                k = i + j * step
+                present += bend[j] * light.field[k % fit.rows][k // fit.rows]
             for j in range(3):
                 fit.right[i + j * step] -= weight * bend[j] * present
                 for k in range(j + 1):
@@ -406,7 +414,9 @@ cdef bint fit_field(Lighting* light, bint by_differences) noexcept nogil:
     return True
 
 
-cdef public bint refine_lighting "eqv_refine_lighting"(Lighting* light, bint from_afar) noexcept nogil:
+cdef public bint refine_lighting "eqv_refine_lighting"(
+    Lighting* light, bint from_afar
+) noexcept nogil:
     cdef bint moved = False, moves
     cdef int by_differences, _
     for by_differences in range(from_afar, -1, -1):

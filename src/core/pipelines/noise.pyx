@@ -58,17 +58,21 @@ cdef void fit_curve(Blocks* blocks, bint moves_knots) noexcept nogil:
     if moves_knots:
         place_knots(blocks.levels, blocks.count, &blocks.knots)
         for i in range(blocks.count):
-            blocks.places[i] = place_of(&blocks.knots, 0 if isnan(blocks.levels[i]) else blocks.levels[i])
+            blocks.places[i] = place_of(&blocks.knots,
+                                        0 if isnan(blocks.levels[i]) else blocks.levels[i])
     fit_variances(&blocks.knots, blocks.places, blocks.variances, blocks.count, blocks.dof,
                   blocks.least, blocks.curve)
 
 
-cdef int64_t read_blocks(Blocks* blocks, int first_band, double floor, double ceiling) noexcept nogil:
+cdef int64_t read_blocks(
+    Blocks* blocks, int first_band, double floor, double ceiling
+) noexcept nogil:
     """Leaves out blocks of one value, and those near a clipping limit if enough remain."""
     cdef int64_t usable = 0, clear = 0, i, _
     cdef double level, variance
     for i in range(blocks.count):
-        level, variance = blocks.spectra[i].bands[0], band_power(blocks.spectra + i, first_band, BANDS)
+        level = blocks.spectra[i].bands[0]
+        variance = band_power(blocks.spectra + i, first_band, BANDS)
         if not (fabs(level) < 1e3 and 0 < variance < INFINITY):
             level = variance = NAN
         blocks.levels[i], blocks.variances[i] = level, variance
@@ -132,7 +136,8 @@ cdef void keep_flattest(Blocks* blocks) noexcept nogil:
             limits[k] += 1
             below += counts[k][limits[k]]
     for i in range(blocks.count):
-        if isnan(blocks.levels[i]) or flatness_step(blocks.spectra + i) > limits[blocks.places[i].below]:
+        k = blocks.places[i].below
+        if isnan(blocks.levels[i]) or flatness_step(blocks.spectra + i) > limits[k]:
             blocks.variances[i] = NAN
 
 
@@ -214,7 +219,7 @@ cdef Line fit_line(const Blocks* blocks) noexcept nogil:
     cdef int64_t i
     cdef int peak = KNOTS - 1
     for i in range(KNOTS - 2, KNOTS // 2, -1):  # sensors roll off before they clip
-        if blocks.curve[i] > 1.15 * blocks.curve[KNOTS - 1] and blocks.curve[i] > blocks.curve[peak]:
+        if blocks.curve[i] > max(1.15 * blocks.curve[KNOTS - 1], blocks.curve[peak]):
             peak = i
     for i in range(blocks.count):
         if is_typical(blocks, i) and blocks.places[i].below < peak:
@@ -234,7 +239,8 @@ cdef Line fit_line(const Blocks* blocks) noexcept nogil:
         line.slope = 0
     for i in range(blocks.count):
         if is_typical(blocks, i):
-            gap += ((line.value + line.slope * (blocks.levels[i] - line.centre)) / expected(blocks, i) - 1) ** 2
+            gap += ((line.value + line.slope * (blocks.levels[i] - line.centre))
+                    / expected(blocks, i) - 1) ** 2
     line.excess, line.misfit = gap / scatter, sqrt(gap / count)
     return line
 
@@ -257,7 +263,8 @@ cdef void note_measurements(const Blocks* blocks, eqv_noise* noise) noexcept nog
             noise.measured_levels[k] = sums[k][1] / sums[k][0]
             noise.measured_variances[k] = sums[k][2] / sums[k][0]
             noise.measured_errors[k] = sqrt(
-                max(sums[k][3] / sums[k][0] - noise.measured_variances[k] ** 2, 0) / (sums[k][0] - 1))
+                max(sums[k][3] / sums[k][0] - noise.measured_variances[k] ** 2, 0)
+                / (sums[k][0] - 1))
 
 
 cdef void write_model(
@@ -294,7 +301,8 @@ cdef Levels survey_frames(const eqv_image* frames, int64_t count, Arena* arena) 
     survey_levels(frames, NULL, arena, &levels)
     for k in range(1, surveys):
         survey_levels(frames + k * (count - 1) // (surveys - 1), NULL, arena, &other)
-        levels.scale, levels.rounding = min(levels.scale, other.scale), min(levels.rounding, other.rounding)
+        levels.scale = min(levels.scale, other.scale)
+        levels.rounding = min(levels.rounding, other.rounding)
         if levels.floor == -INFINITY or -INFINITY < other.floor < levels.floor:
             levels.floor = other.floor
         if levels.ceiling == INFINITY or levels.ceiling < other.ceiling < INFINITY:
@@ -303,7 +311,7 @@ cdef Levels survey_frames(const eqv_image* frames, int64_t count, Arena* arena) 
 
 
 cdef eqv_status fit_channels(
-    eqv_context* context, const SpectrumJob* job, const Levels* levels, bint may_correlate,
+    eqv_context* context, const SpectrumJob* job, const Levels* levels, bint as_floor,
     Arena* arena, eqv_noise* noise
 ) noexcept nogil:
     cdef Blocks blocks
@@ -328,16 +336,21 @@ cdef eqv_status fit_channels(
         if not read_blocks(&blocks, 1 if job.repeats else FIRST_HIGH_BAND,
                            (levels.floor - levels.origin) * levels.scale,
                            (levels.ceiling - levels.origin) * levels.scale):
-            return fail(context, EQV_INVALID, "channel %d shows no noise: %s", c,
+            if as_floor:
+                noise[c] = eqv_noise_line(0, 0)
+                continue
+            return fail(context, EQV_INVALID,
+                        "channel %d shows no noise (%s); an alpha channel belongs in the mask", c,
                         b"the frames are identical" if job.repeats else b"the frame is flat")
-        spectrum = read_repeats(&blocks) if job.repeats else read_frame(&blocks, rounding, may_correlate)
+        spectrum = (
+            read_repeats(&blocks) if job.repeats else read_frame(&blocks, rounding, not as_floor))
         write_model(&blocks, levels, spectrum,
                     1.5 - 0.5 / job.pairs if job.tasks == job.pairs * job.rows else 1.25, noise + c)
     return EQV_OK
 
 
 cdef public eqv_status measure_noise "eqv_measure_noise"(
-    eqv_context* context, const eqv_image* frames, int64_t count, bint may_correlate,
+    eqv_context* context, const eqv_image* frames, int64_t count, bint as_floor,
     eqv_noise* noise
 ) noexcept nogil:
     cdef Arena arena = EMPTY_ARENA
@@ -348,14 +361,17 @@ cdef public eqv_status measure_noise "eqv_measure_noise"(
     job.rows, job.columns = frames.height // BLOCK, frames.width // BLOCK
     job.origin, job.scale = levels.origin, levels.scale
     # An odd number of tasks, where they are a sample, does not keep time with the frames.
-    job.tasks = min(job.pairs * job.rows, max(MOST_BLOCKS // job.columns, 32) | 1) if job.columns else 0
-    job.spectra = <Spectrum*>take(&arena, frames.channels * job.tasks * job.columns, sizeof(Spectrum))
+    job.tasks = (
+        min(job.pairs * job.rows, max(MOST_BLOCKS // job.columns, 32) | 1) if job.columns else 0)
+    job.spectra = <Spectrum*>take(&arena, frames.channels * job.tasks * job.columns,
+                                  sizeof(Spectrum))
     try:
         if arena.failed:
             return no_memory(context)
         status = parallel_for(context, spectra_f32, &job, job.tasks,
                               60.0 * frames.channels * job.tasks * job.columns)
-        return status if status else fit_channels(context, &job, &levels, may_correlate, &arena, noise)
+        return (status if status
+                else fit_channels(context, &job, &levels, as_floor, &arena, noise))
     finally:
         release(&arena)
 
@@ -372,5 +388,6 @@ cdef public eqv_status eqv_estimate_noise(
         return EQV_INVALID
     for k in range(1, count):
         if bad_pair(context, frames, frames + k):
-            return fail(context, EQV_INVALID, "frame %lld is not an image of the first one's shape", <long long>k)
-    return measure_noise(context, frames, count, True, noise)
+            return fail(context, EQV_INVALID, "frame %lld is not an image of the first one's shape",
+                        <long long>k)
+    return measure_noise(context, frames, count, False, noise)

@@ -47,7 +47,8 @@ cdef double fit_amounts(
     cdef int k
     for k in range(FIRST_CLEAN_BAND, BANDS):
         weight, y = band_size(k) / power[k] ** 2, power[k] - white
-        nn, ns, ss = nn + weight * noise[k] ** 2, ns + weight * noise[k] * scene[k], ss + weight * scene[k] ** 2
+        nn, ss = nn + weight * noise[k] ** 2, ss + weight * scene[k] ** 2
+        ns += weight * noise[k] * scene[k]
         ny, sy, yy = ny + weight * noise[k] * y, sy + weight * scene[k] * y, yy + weight * y * y
     texture = max((sy * nn - ny * ns) / (nn * ss - ns * ns), 0)
     variance[0] = max((ny - texture * ns) / nn, 0)
@@ -83,7 +84,8 @@ cdef public SpectrumFit fit_spectrum "eqv_fit_spectrum"(
             for i in range(BLOCK - v):
                 lagged[u * BLOCK + v] += (2 if v else 1) * basis[i] * basis[i + v]
             if u + v:  # a scene that has been through a lens falls faster than 1/f²
-                scene[u + v] += (2 - cos(M_PI * u / BLOCK) - cos(M_PI * v / BLOCK)) ** -1.5 / band_size(u + v)
+                scene[u + v] += (2 - cos(M_PI * u / BLOCK)
+                                 - cos(M_PI * v / BLOCK)) ** -1.5 / band_size(u + v)
 
     for i in range(-1, BLURS if may_correlate else 0):
         correlation = blurred_bands(0.3 + 0.02 * i if i >= 0 else 0, lagged, noise)

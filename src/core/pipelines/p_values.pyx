@@ -15,6 +15,8 @@ cdef public eqv_status map_tails "eqv_map_tails"(
     double denominator_dof, bint logarithm, const eqv_image* out
 ) noexcept nogil:
     cdef TailJob job
+    if denominator_dof > 1e10:  # χ² is then nearer the truth than the F law's rounding allows
+        denominator_dof = 0
     job.statistic, job.dof, job.out = statistic, dof, out
     job.scale, job.denominator_dof, job.logarithm = scale, denominator_dof, logarithm
     job.tiling = pixel_tiling(out.height, out.width, 4)
@@ -36,7 +38,7 @@ cdef public eqv_status eqv_p_value(
         return EQV_INVALID
     if statistic.channels > 1 or dof.channels > 1 or statistic.mask or dof.mask:
         return fail(context, EQV_INVALID, "statistic and dof must have one channel and no mask")
-    if not 0 <= chosen.denominator_dof <= 1e12:
-        return fail(context, EQV_INVALID, "denominator_dof must be positive and at most 1e12, "
-                    "not %g", chosen.denominator_dof)
+    if not 0 <= chosen.denominator_dof:
+        return fail(context, EQV_INVALID, "denominator_dof must be positive, not %g",
+                    chosen.denominator_dof)
     return map_tails(context, statistic, 1, dof, chosen.denominator_dof, chosen.logarithm, p_value)

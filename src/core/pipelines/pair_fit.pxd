@@ -1,6 +1,7 @@
 from libc.stdint cimport int64_t
 
 from capi cimport eqv_calibration_summary, eqv_context, eqv_image, eqv_noise, eqv_status
+from kernels.cells cimport Box
 from kernels.pair_cells cimport CellJob
 from kernels.residuals cimport PairModel
 from pipelines.lighting cimport Lighting
@@ -12,8 +13,13 @@ cdef struct PairFit:
     bint a_is_model       # the model then arrives with its scaling, and gets no shake or mixing
     const eqv_noise* noise  # or NULL
     # Results:
+    Box box               # holds the measured pixels
+    bint has_cells        # False: too few pixels were measured to fit anything
+    bint in_other_units   # than the noise or the background was scaled for
+    bint is_grey          # the channels are copies of one another
     double misfit         # of the lighting: a typical mean's variance over its own window's
     double gain_misfit    # the same beyond what noise could do, as the variance of a gain
+    double least_excess   # a bound on the next, for compressed video
     double mean_excess    # how much correlation adds to the variance of a window's mean
     eqv_calibration_summary* summary
 
@@ -28,7 +34,7 @@ cdef struct Work:
     float* weights
     double* products  # of the taps, or of the channels
     double zero
-    bint out_of_range  # the frame dwarfs the values that a background was scaled for
+    double step          # of rounding
     bint trusts_noise  # it was given, or is all there is to go by
 
 

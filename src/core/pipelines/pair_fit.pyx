@@ -4,19 +4,21 @@ from libc.string cimport memset
 
 from capi cimport EQV_MAX_CHANNELS, EQV_OK, eqv_context, eqv_image, eqv_status
 from runtime cimport EMPTY_ARENA, Arena, parallel_for, release, take
-from kernels.cells cimport Grid, cell_count, clear_lag, spread_cells
+from kernels.cells cimport Box, Grid, cell_count, clear_lag, spread_cells
 from kernels.curves cimport Lines, line_at, piece_of
 from kernels.pair_cells cimport Cell, ProductJob, pair_cells_f32, pair_products_f32
 from kernels.residuals cimport MOST_SPANS, TAPS, ChannelModel, Pair, PairModel, tap_x, tap_y
 from pipelines.checks cimport no_memory
-from pipelines.levels cimport Levels, survey_levels
+from pipelines.levels cimport Levels, bound_measured, survey_levels
 from pipelines.lighting cimport (
     Lighting, open_lighting, read_cells, refine_lighting, start_lighting,
 )
 from pipelines.linalg cimport cholesky, solve_cholesky
 from pipelines.noise_spectrum cimport mean_excess
 from pipelines.pair_fit cimport PairFit, Work
-from pipelines.pair_noise cimport fit_mixing, fit_noise, typical_share, variance_at
+from pipelines.pair_noise cimport (
+    allow_for_frozen_blocks, fit_mixing, fit_noise, typical_share, variance_at,
+)
 from pipelines.robust cimport sample_quantile
 
 cdef enum:
@@ -47,11 +49,14 @@ cdef eqv_status measure_products(Work* work, bint of_taps) noexcept nogil:
         work.weights[i] = INFINITY
         for c in range(work.model.channels):
             light = work.lights + c
-            work.weights[i] = min(work.weights[i], light.weights[i] if of_taps else <double>(light.weights[i] > 0))
+            work.weights[i] = min(work.weights[i],
+                                  light.weights[i] if of_taps else <double>(light.weights[i] > 0))
     memset(work.products, 0, tasks * side * side * sizeof(double))
-    cdef ProductJob job = ProductJob(work.job.pair, work.job.grid, work.weights, of_taps, stride, work.products)
+    cdef ProductJob job = ProductJob(work.job.pair, work.job.grid, work.weights, of_taps, stride,
+                                     work.products)
     cdef eqv_status status = parallel_for(
-        work.context, pair_products_f32, &job, tasks, 20.0 * tasks * work.model.width * work.model.channels)
+        work.context, pair_products_f32, &job, tasks,
+        20.0 * tasks * work.model.width * work.model.channels)
     for task in range(1, tasks):
         for i in range(side * side):
             work.products[i] += work.products[task * side * side + i]
@@ -67,10 +72,12 @@ cdef bint fit_shake(Work* work) noexcept nogil:
     cdef double taps[TAPS]
     cdef double explained = 0, energy, along
     for axis in range(0, 4, 2):
-        energy = products[axis * (side + 1)] + products[(axis + 1) * (side + 1)] - 2 * products[(axis + 1) * side + axis]
+        energy = (products[axis * (side + 1)] + products[(axis + 1) * (side + 1)]
+                  - 2 * products[(axis + 1) * side + axis])
         along = cross[axis + 1] - cross[axis]
         explained += along * along / energy if energy > 0 else 0
-    if not (work.model.shakes or explained > (0.003 + 10.0 / work.count / work.model.window) * cross[TAPS]):
+    if not (work.model.shakes
+            or explained > (0.003 + 10.0 / work.count / work.model.window) * cross[TAPS]):
         return False
     for j in range(TAPS):
         taps[j] = cross[j]
@@ -107,7 +114,8 @@ cdef Likeness compare_structure(const Work* work, int c) noexcept nogil:
     """By second differences of the cells' means, which smooth light does not affect."""
     cdef const Lighting* light = work.lights + c
     cdef const Cell* cells = work.job.cells + c * work.count
-    cdef int64_t columns = work.job.grid.columns.count, lag = clear_lag(&work.job.grid.columns), y, i
+    cdef int64_t columns = work.job.grid.columns.count, lag = clear_lag(&work.job.grid.columns)
+    cdef int64_t y, i
     cdef double edges = 0, edge_total = 0, throughout = 0, total = 0, level, difference, product
     cdef double* smoothness = light.spare[0]
     for i in range(work.count):
@@ -117,7 +125,8 @@ cdef Likeness compare_structure(const Work* work, int c) noexcept nogil:
             if isnan(light.levels[i] + light.levels[i + lag] + light.levels[i + 2 * lag]):
                 continue
             level = cells[i].level - 2 * cells[i + lag].level + cells[i + 2 * lag].level
-            difference = cells[i].residual - 2 * cells[i + lag].residual + cells[i + 2 * lag].residual
+            difference = (
+                cells[i].residual - 2 * cells[i + lag].residual + cells[i + 2 * lag].residual)
             product = level * level - difference * difference / 4  # a's bend times b's
             edges, edge_total = edges + product, edge_total + fabs(product) + 1e-6 * difference ** 2
             throughout += copysign(sqrt(fabs(product)), product)
@@ -126,7 +135,8 @@ cdef Likeness compare_structure(const Work* work, int c) noexcept nogil:
                 light.restless[i] + light.restless[i + lag] + light.restless[i + 2 * lag])
     if not edge_total > 0:
         return Likeness(0, 1, 0)
-    return Likeness(edges / edge_total, throughout / total, sample_quantile(smoothness, work.count, 0.5))
+    return Likeness(edges / edge_total, throughout / total,
+                    sample_quantile(smoothness, work.count, 0.5))
 
 
 cdef double smoothest_noise(const Work* work) noexcept nogil:
@@ -135,26 +145,39 @@ cdef double smoothest_noise(const Work* work) noexcept nogil:
     return excess * (pixels - 1) / (pixels - excess) * (1 + 6 / sqrt(work.count))
 
 
+cdef bint channels_agree(const Work* work) noexcept nogil:
+    cdef const Cell* cells = work.job.cells
+    cdef int64_t apart = 0, i
+    for i in range(work.count, work.count * work.model.channels):
+        apart += fabs(cells[i].level - cells[i % work.count].level) > work.step + 1e-4
+    return apart <= work.count // 50
+
+
 cdef void summarise(Work* work, bint related) noexcept nogil:
     cdef const ChannelModel* channel
     cdef double level, half, excess = work.fit.mean_excess, pixels = work.model.window ** 2
     cdef int c
+    work.fit.is_grey = channels_agree(work)
     work.fit.summary.shares_structure, work.fit.summary.has_light_field = related, False
     # The variance curve is of the scatter about a window's mean, which holds the rest.
     cdef double whole = 1 if work.trusts_noise else (pixels - 1 + min(excess, 11)) / pixels
     for c in range(work.model.channels):
         channel = &work.model.channel[c]
         level = sample_quantile(work.lights[c].levels, work.count, 0.5)
+        work.fit.has_cells |= not isnan(level)
         level = 0 if isnan(level) else level
         half = line_at(&channel.tone, piece_of(&channel.knots, level), level) / 2
         if channel.has_field:
             half += sample_quantile(work.lights[c].field_values, work.count, 0.5) * (
                 channel.response[0] + channel.response[1] * level) / 2
-        work.fit.summary.gain[c] = (level - work.zero + half) / (level - work.zero - half) if half else 1
+        work.fit.summary.gain[c] = (
+            (level - work.zero + half) / (level - work.zero - half) if half else 1)
         work.fit.summary.sigma[c] = sqrt(whole * variance_at(channel, level) / 2) / work.model.scale
         work.fit.misfit += 0 if work.trusts_noise else work.lights[c].spread / work.model.channels
-        work.fit.gain_misfit += (max(work.lights[c].spread - smoothest_noise(work), 0) * variance_at(channel, level)
-                                 / (pixels * max(level - work.zero, 0.05) ** 2 * work.model.channels))
+        work.fit.gain_misfit += (max(work.lights[c].spread - smoothest_noise(work), 0)
+                                 * variance_at(channel, level)
+                                 / (pixels * max(level - work.zero, 0.05) ** 2
+                                    * work.model.channels))
         work.fit.summary.has_light_field |= channel.has_field
 
 
@@ -183,7 +206,7 @@ cdef eqv_status fit_light_and_shake(Work* work) noexcept nogil:
 
 
 cdef eqv_status fit_scene(Work* work, bint* related) noexcept nogil:
-    """Frames that bend apart are unrelated unless smooth light makes most cells agree to within noise."""
+    """Frames that bend apart are unrelated unless smooth light makes them agree within noise."""
     cdef PairModel* model = work.model
     cdef Likeness likeness
     cdef double throughout = 0, smoothness = 0, spread = 0, typical
@@ -196,7 +219,7 @@ cdef eqv_status fit_scene(Work* work, bint* related) noexcept nogil:
         work.lights[c].follows_weather = work.fit.a_is_model
         plausible += start_lighting(work.lights + c, work.zero, work.fit.keeps_noise,
                                     2 if work.lights[c].fits_tone else 1.2)
-    related[0] = not work.out_of_range and (
+    related[0] = not work.fit.in_other_units and (
         throughout > 0.5 or (plausible and smoothness < 0.85 * smoothest_noise(work)))
     if not related[0]:
         return EQV_OK
@@ -220,6 +243,8 @@ cdef eqv_status fit_all(Work* work) noexcept nogil:
     cdef bint related = True
     cdef eqv_status status = measure_cells(work)
     cdef int c
+    if not (status or work.fit.keeps_noise or work.fit.noise):
+        status = allow_for_frozen_blocks(work)
     if not status:
         status = fit_scene(work, &related)
     if not (status or related):
@@ -238,9 +263,11 @@ cdef eqv_status fit_all(Work* work) noexcept nogil:
     return status
 
 
-cdef void start_model(Work* work, const eqv_image* a, const eqv_image* b, Arena* arena) noexcept nogil:
+cdef void start_model(
+    Work* work, const eqv_image* a, const eqv_image* b, Arena* arena
+) noexcept nogil:
     """No lighting and no shake."""
-    cdef const PairFit* fit = work.fit
+    cdef PairFit* fit = work.fit
     cdef Levels levels
     cdef int c
     cdef PairModel* model = fit.model
@@ -249,20 +276,28 @@ cdef void start_model(Work* work, const eqv_image* a, const eqv_image* b, Arena*
     else:
         survey_levels(a, b, arena, &levels)
     model.height, model.width, model.channels = a.height, a.width, a.channels
-    cdef double span = max(SPAN_PIXELS, 4 * model.window, max(a.height, a.width) / <double>MOST_SPANS)
-    model.spans_down, model.spans_across = max(<int>(a.height / span + 0.5), 1), max(<int>(a.width / span + 0.5), 1)
+    cdef double span = max(SPAN_PIXELS, 4 * model.window,
+                           max(a.height, a.width) / <double>MOST_SPANS)
+    model.spans_down = max(<int>(a.height / span + 0.5), 1)
+    model.spans_across = max(<int>(a.width / span + 0.5), 1)
     model.shakes = False
     for c in range(model.channels):
         model.channel[c].has_field = False
         memset(&model.channel[c].tone, 0, sizeof(Lines))
     if not (fit.keeps_noise or fit.a_is_model):
         model.origin, model.scale = levels.origin, levels.scale
+    work.step = levels.step * model.scale
     if not fit.keeps_noise:  # the rounding of the frames, or of float32 in the kernels
-        model.rounding_variance = max((levels.step * model.scale) ** 2 / (12 if fit.a_is_model else 6), 1e-11)
+        model.rounding_variance = max(work.step ** 2 / (12 if fit.a_is_model else 6), 1e-11)
     model.low = (levels.least - model.origin) * model.scale
     model.high = (levels.greatest - model.origin) * model.scale
     work.zero = (min(levels.origin, 0) - model.origin) * model.scale
-    work.out_of_range = fit.a_is_model and not isnan(levels.greatest) and model.scale > 256 * levels.scale
+    fit.in_other_units = not isnan(levels.greatest) and not (
+        0.01 < model.scale / levels.scale < 100
+        and fabs(levels.origin - model.origin) * model.scale < 100)
+    fit.box = Box(0, 0, a.height, a.width)
+    if levels.coverage < 0.25:
+        bound_measured(b, b if fit.a_is_model else a, arena, &fit.box)
 
 
 cdef public eqv_status fit_pair "eqv_fit_pair"(
@@ -274,14 +309,18 @@ cdef public eqv_status fit_pair "eqv_fit_pair"(
     cdef int64_t window = fit.model.window
     cdef int c
     work.context, work.fit, work.model = context, fit, fit.model
+    fit.has_cells, fit.least_excess = False, 1
     work.trusts_noise, fit.mean_excess, fit.misfit, fit.gain_misfit = False, 1, 0, 0
     fit.summary.shift_x = fit.summary.shift_y = 0
     start_model(&work, a, b, &arena)
 
     # Whole rows of pixels are read, so few rows of many cells cost least.
-    cdef int64_t cells = min(max(a.height * a.width // 100, 1024), CELLS // (4 if fit.a_is_model else 1))
-    grid.rows = spread_cells(a.height, window, max(<int64_t>(sqrt(cells) / 2), cells * window // a.width))
-    grid.columns = spread_cells(a.width, window, max(cells // grid.rows.count, 32))
+    cdef Box box = fit.box
+    cdef int64_t cells = (CELLS // 4 if fit.a_is_model
+                          else min(max(box.height * box.width // 100, CELLS // 4), CELLS))
+    cdef int64_t rows = max(<int64_t>(sqrt(cells) / 2), cells * window // box.width)
+    grid.rows = spread_cells(box.top, box.height, window, rows)
+    grid.columns = spread_cells(box.left, box.width, window, max(cells // grid.rows.count, 32))
     work.count = cell_count(grid)
     work.job.pair = Pair(a, b, fit.model, fit.a_is_model, 0, 0)
     work.job.cells = <Cell*>take(&arena, a.channels * work.count, sizeof(Cell))

@@ -4,6 +4,10 @@ from kernels.curves cimport line_at, piece_of
 from kernels.residuals cimport ChannelModel
 from pipelines.pair_fit cimport Work
 
+# Video codecs copy most blocks from the frame before, so those show less noise than there is.
+cdef extern eqv_status allow_for_frozen_blocks "eqv_allow_for_frozen_blocks"(
+    Work* work) noexcept nogil
+
 # The variance curves: as given, from the cells, or from each frame alone if they are not related.
 cdef extern eqv_status fit_noise "eqv_fit_pair_noise"(Work* work, bint related) noexcept nogil
 
@@ -15,4 +19,5 @@ cdef extern void fit_mixing "eqv_fit_mixing"(Work* work, bint related) noexcept 
 
 
 cdef inline double variance_at(const ChannelModel* channel, double level) noexcept nogil:
-    return max(line_at(&channel.variance, piece_of(&channel.knots, level), level), channel.least_variance)
+    return max(line_at(&channel.variance, piece_of(&channel.knots, level), level),
+               channel.least_variance)

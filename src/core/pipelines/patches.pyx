@@ -50,7 +50,8 @@ cdef PatchJob plan(
                  and 1e-9 < model.sigma < 1e9
                  and sums_are_exact(510.0 ** 2 * a.channels, model.window))
     frexp(model.sigma, &exponent)
-    job.scale = 1 if job.exact else ldexp(1, -exponent)  # a power of two rounds nothing
+    # A power of two rounds nothing. Most values need none, and huge ones then cannot overflow.
+    job.scale = 1 if job.exact or -20 < exponent < 20 else ldexp(1, -exponent)
     job.second_share = model.template_kind == EQV_TEMPLATE_MEAN
 
     cdef double variance = 2 * (model.sigma * job.scale) ** 2
@@ -197,7 +198,8 @@ cdef eqv_status fit_patches(
         return fail(context, EQV_INVALID,
                     "the patches need at least two values each, and not all zeros")
     if not (totals.rest > 0 and isfinite(totals.rest + totals.along + totals.energy)):
-        return fail(context, EQV_INVALID, "the patches differ by no noise, or their squares overflow")
+        return fail(context, EQV_INVALID,
+                    "the patches differ by no noise, or their squares overflow")
 
     # In units of the mean energy, so that its squares stay in range.
     cdef double unit = totals.energy / lit

@@ -1,6 +1,8 @@
 # Estimates that outliers do not move.
 from libc.stdint cimport int64_t, uint8_t
 
+from kernels.cells cimport Grid
+
 # The quantile of the values that are not NaN, from an even sample of up to 1,024; NaN if none.
 cdef extern double sample_quantile "eqv_sample_quantile"(
     const double* values, int64_t count, double share) noexcept nogil
@@ -10,10 +12,9 @@ cdef extern double cluster_centre "eqv_cluster_centre"(double* values, int64_t c
 
 cdef extern void sort_values "eqv_sort_values"(double* values, int64_t count) noexcept nogil
 
-# Spreads each flag over the rectangle that reaches so far from it. `spare` is as large as `flags`.
+# Spreads each cell's flag to the cells that may share an object with it.
 cdef extern void dilate "eqv_dilate"(
-    uint8_t* flags, int64_t rows, int64_t columns, int64_t reach_down, int64_t reach_across,
-    uint8_t* spare) noexcept nogil
+    uint8_t* flags, const Grid* grid, uint8_t* spare) noexcept nogil
 
 
 cdef inline double biweight(double square) noexcept nogil:

@@ -3,6 +3,7 @@ from libc.stdint cimport int64_t, uint8_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy
 
+from kernels.cells cimport Grid, clear_lag
 cimport pipelines.robust
 
 cdef enum:
@@ -33,7 +34,9 @@ cdef double select_nth(double* values, int64_t count, int64_t nth) noexcept nogi
     return values[low]
 
 
-cdef int64_t draw_sample(const double* values, int64_t count, int64_t most, double* sample) noexcept nogil:
+cdef int64_t draw_sample(
+    const double* values, int64_t count, int64_t most, double* sample
+) noexcept nogil:
     cdef int64_t kept = 0, usable = 0, credit = 0, i
     for i in range(count):
         usable += not isnan(values[i])
@@ -54,7 +57,9 @@ cdef public double sample_quantile "eqv_sample_quantile"(
     return select_nth(sample, kept, min(<int64_t>(share * kept), kept - 1)) if kept else NAN
 
 
-cdef public double cluster_centre "eqv_cluster_centre"(double* values, int64_t count) noexcept nogil:
+cdef public double cluster_centre "eqv_cluster_centre"(
+    double* values, int64_t count
+) noexcept nogil:
     cdef double sample[SORTED + 1]
     cdef int64_t kept = draw_sample(values, count, SORTED, sample), third = kept // 3, best = 0, i
     if kept > 8:
@@ -63,7 +68,8 @@ cdef public double cluster_centre "eqv_cluster_centre"(double* values, int64_t c
             if sample[i + third] - sample[i] < sample[best + third] - sample[best]:
                 best = i
         for i in range(count):
-            if fabs(values[i] - sample[best + third // 2]) > 3 * (sample[best + third] - sample[best]):
+            if (fabs(values[i] - sample[best + third // 2])
+                    > 3 * (sample[best + third] - sample[best])):
                 values[i] = NAN
     return sample_quantile(values, count, 0.5)
 
@@ -84,10 +90,11 @@ cdef inline void merge(uint8_t* target, const uint8_t* source, int64_t count) no
 
 
 cdef public void dilate "eqv_dilate"(
-    uint8_t* flags, int64_t rows, int64_t columns, int64_t reach_down, int64_t reach_across,
-    uint8_t* spare
+    uint8_t* flags, const Grid* grid, uint8_t* spare
 ) noexcept nogil:
-    cdef int64_t y, k
+    cdef int64_t rows = grid.rows.count, columns = grid.columns.count, y, k
+    cdef int64_t reach_down = clear_lag(&grid.rows) * (grid.rows.step <= 3 * grid.rows.size)
+    cdef int64_t reach_across = clear_lag(&grid.columns)
     memcpy(spare, flags, rows * columns)
     for k in range(1, min(reach_down, rows - 1) + 1):
         merge(spare, flags + k * columns, (rows - k) * columns)

@@ -58,5 +58,7 @@ cdef inline void add_point(CurveFit* fit, Place place, double weight, double val
     fit.right[place.below + 1] += upper * value
 
 
-cdef inline double chord(const Knots* knots, const double* values, int first, int last) noexcept nogil:
+cdef inline double chord(
+    const Knots* knots, const double* values, int first, int last
+) noexcept nogil:
     return (values[last] - values[first]) / (knots.starts[last + 1] - knots.starts[first + 1])

@@ -37,7 +37,8 @@ cdef public void place_knots "eqv_place_knots"(
     knots.density = (KNOTS - 1) / (high - low) if even else 0
     knots.first = 1 - knots.density * low
     for k in range(KNOTS):
-        points[k] = sample[kept * k // (KNOTS - 1)] if k % 2 and not even else low + (high - low) * k / (KNOTS - 1)
+        points[k] = (sample[kept * k // (KNOTS - 1)] if k % 2 and not even
+                     else low + (high - low) * k / (KNOTS - 1))
     sort_values(points, KNOTS)
     knots.starts[0] = -INFINITY
     for k in range(KNOTS):
@@ -82,7 +83,8 @@ cdef public void fit_variances "eqv_fit_variances"(
             observed = variances[i]
             # At first each point sets its own weight, which copes with any range and with
             # outliers, but reads low.
-            expected = observed + typical if iteration == 0 else max(value_at(values, places[i]), least)
+            expected = (
+                observed + typical if iteration == 0 else max(value_at(values, places[i]), least))
             if observed < 4 * expected:
                 add_point(&fit, places[i], 0.5 * dof / (expected * expected),
                           observed - value_at(values, places[i]))

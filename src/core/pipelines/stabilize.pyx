@@ -40,7 +40,9 @@ cdef double curve_slope(const eqv_noise* noise, int piece) noexcept nogil:
     return max(slope, 0) if piece == KNOTS else slope
 
 
-cdef public double noise_variance "eqv_noise_variance"(const eqv_noise* noise, double level) noexcept nogil:
+cdef public double noise_variance "eqv_noise_variance"(
+    const eqv_noise* noise, double level
+) noexcept nogil:
     cdef int piece = 0
     if not noise.is_curve:
         return max(noise.gain * level + noise.offset, noise.step ** 2 / 12)
@@ -57,7 +59,9 @@ cdef void set_piece(
     integral.table[<int>SIGMA][piece], integral.table[<int>SLOPE][piece] = sqrt(variance), slope
 
 
-cdef void integrate(const eqv_noise* noise, eqv_transform transform, Integral* integral) noexcept nogil:
+cdef void integrate(
+    const eqv_noise* noise, eqv_transform transform, Integral* integral
+) noexcept nogil:
     cdef double offset = noise.offset, value
     cdef int piece, k
     memset(integral, 0, sizeof(Integral))
@@ -69,13 +73,16 @@ cdef void integrate(const eqv_noise* noise, eqv_transform transform, Integral* i
             if k:
                 value += 2 * (noise.levels[k] - noise.levels[k - 1]) / (
                     sqrt(noise.variances[k]) + sqrt(noise.variances[k - 1]))
-            set_piece(integral, piece, noise.levels[k], value, noise.variances[k], curve_slope(noise, piece))
+            set_piece(integral, piece, noise.levels[k], value, noise.variances[k],
+                      curve_slope(noise, piece))
         return
     integral.least_variance = noise.step ** 2 / 12
     if transform == EQV_STABILIZE or transform == EQV_ANSCOMBE:
         offset += 0.375 * noise.gain ** 2
     # Anscombe's constant grows without bound as the gain falls, and would swamp float32.
-    if offset > 0 and (transform == EQV_VARIANCE or (transform == EQV_STABILIZE and offset > 1e4 * noise.gain ** 2)):
+    if (offset > 0
+            and (transform == EQV_VARIANCE
+                 or (transform == EQV_STABILIZE and offset > 1e4 * noise.gain ** 2))):
         set_piece(integral, 0, 0, 0, offset, noise.gain)
     else:
         set_piece(integral, 0, -offset / noise.gain, 0, 0, noise.gain)
@@ -98,7 +105,8 @@ cdef bint bad_transform(
     if bad_noise(context, noise, channels):
         return True
     for c in range(channels):
-        if chosen.transform in (EQV_ANSCOMBE, EQV_SQUARE_ROOT) and (noise[c].is_curve or noise[c].gain == 0):
+        if (chosen.transform in (EQV_ANSCOMBE, EQV_SQUARE_ROOT)
+                and (noise[c].is_curve or noise[c].gain == 0)):
             return fail(context, EQV_INVALID, "this transform needs a line with a positive gain")
     return False
 

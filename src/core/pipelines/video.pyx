@@ -1,24 +1,25 @@
 # One frame against a background model. The lighting is fitted as for a pair, from the model's
 # means to the frame; the modes standardise each pixel; windows and laws are then a pair's too.
-from libc.math cimport NAN, exp, sqrt
+from libc.math cimport NAN, exp, isnan, sqrt
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memset
 
 from capi cimport (
-    EQV_INVALID, EQV_OK, EQV_UINT8, eqv_background, eqv_calibration_summary, eqv_change, eqv_context,
-    eqv_image, eqv_packed, eqv_status,
+    EQV_INVALID, EQV_OK, EQV_UINT8, eqv_background, eqv_calibration_summary, eqv_change,
+    eqv_context, eqv_image, eqv_packed, eqv_status,
 )
 from runtime cimport EMPTY_ARENA, Arena, fail, parallel_for, release, take, take_zeros
 from kernels.cells cimport Grid, cell_count, spread_cells
 from kernels.modes cimport (
-    CLOCK, COUNT, MAIN_PLANES, Z_STEPS, ModeJob, ModePartsJob, mode_parts_f32, modes_f32, plane_size,
+    CLOCK, COUNT, MAIN_PLANES, Z_STEPS, ModeJob, ModePartsJob, mode_parts_f32, modes_f32,
+    plane_size,
 )
 from kernels.residuals cimport PairModel
 from kernels.rows cimport Loader, load_rows, open_loader, pixel_at
 from kernels.scores cimport Laws
 from kernels.tiles cimport pixel_tiling, window_tiling
 from pipelines.background cimport Background, Memory, allocate_planes, mean_image, take_codes
-from pipelines.change cimport bad_change, part_images, pixel_rate
+from pipelines.change cimport bad_change, part_images, pixel_rate, show_nothing
 from pipelines.checks cimport (
     bad_channels, bad_context, bad_image, bad_pointer, no_memory, values_in,
 )
@@ -42,11 +43,13 @@ cdef eqv_status start_afresh(
     survey_levels(frame, NULL, arena, &levels)
     if arena.failed:
         return no_memory(context)
+    if levels.coverage == 0:  # nothing to take a scale from
+        return EQV_OK
     memory.height, memory.width, memory.channels = frame.height, frame.width, frame.channels
     memory.frames = memory.strange_frames = 0
     if not allocate_planes(model):
         return no_memory(context)
-    memory.frames, memory.total = 1, 1
+    memory.frames, memory.total, memory.began_blank = 1, 1, isnan(levels.greatest)
     memory.origin, memory.scale = levels.origin, levels.scale
     memset(memory.sigmas, 0, sizeof(memory.sigmas))
     loader.origin, loader.scale, loader.wants_weights = levels.origin, levels.scale, True
@@ -58,17 +61,9 @@ cdef eqv_status start_afresh(
             row[COUNT * size + x] = loader.weights[x]
             for c in range(frame.channels):
                 row[(MAIN_PLANES + c) * size + x] = (
-                    min(max(loader.values[c * loader.span + x], -1e9), 1e9) if loader.weights[x] else NAN)
+                    min(max(loader.values[c * loader.span + x], -1e9), 1e9) if loader.weights[x]
+                    else NAN)
     return EQV_OK
-
-
-cdef void show_nothing(const eqv_change* change) noexcept nogil:
-    cdef int64_t width = change.changed.width, y
-    for y in range(change.changed.height):
-        memset(pixel_at(&change.statistic, y, 0), 0, 4 * width)
-        memset(pixel_at(&change.changed, y, 0), 0, width)
-        if change.evidence.data != NULL:
-            memset(pixel_at(&change.evidence, y, 0), 0, width)
 
 
 cdef void note_frame(Memory* memory, const PairFit* fit, ModeJob* job) noexcept nogil:
@@ -85,19 +80,23 @@ cdef void note_frame(Memory* memory, const PairFit* fit, ModeJob* job) noexcept 
     for c in range(memory.channels):
         job.units[c] = min(typical / memory.sigmas[c], 1e3)
 
-    job.finds_shadows = memory.options.drop_shadows
+    job.finds_shadows = memory.options.drop_shadows and not fit.is_grey
+    job.most_noise = 1e6 if summary.shares_structure else 4
     job.decay, job.total, job.history = decay, memory.total, memory.options.history
     job.clock, job.zero = memory.frames % CLOCK, -max(memory.origin, 0) * memory.scale
     job.misfits[0] = 0.6 * fit.gain_misfit if summary.shares_structure else 0
     job.misfits[1] = 0.4 * job.misfits[0]
 
 
-cdef double scale_means(const eqv_image* codes, int64_t window, double* squares, float* triangle) noexcept nogil:
+cdef double scale_means(
+    const eqv_image* codes, int64_t window, const PairFit* fit, double* squares, float* triangle
+) noexcept nogil:
     """Sets the scale of each channel's window means, from a sample. Returns their mean excess."""
     cdef int channels = codes.channels - 1, c, total
-    cdef Grid grid = Grid(spread_cells(codes.height, window, 24), spread_cells(codes.width, window, 32))
+    cdef Grid grid = Grid(spread_cells(fit.box.top, fit.box.height, window, 24),
+                          spread_cells(fit.box.left, fit.box.width, window, 32))
     cdef const uint8_t* corner
-    cdef double excess = 0, variance
+    cdef double least = 0.5 * fit.least_excess, excess = 0, variance
     cdef int64_t i, y, x
     for c in range(channels):
         for i in range(cell_count(&grid)):
@@ -108,17 +107,19 @@ cdef double scale_means(const eqv_image* codes, int64_t window, double* squares,
             for y in range(grid.rows.size):
                 for x in range(grid.columns.size):
                     total += corner[c * codes.channel_stride + y * codes.row_stride + x] - 128
-            squares[i] = (<double>total / Z_STEPS) ** 2 if corner[channels * codes.channel_stride] else NAN
-        variance = sample_quantile(squares, cell_count(&grid), 0.5) / (0.455 * grid.rows.size * grid.columns.size)
-        variance = min(variance, window ** 2) if variance > 0.5 else 0.5
+            squares[i] = (
+                (<double>total / Z_STEPS) ** 2 if corner[channels * codes.channel_stride] else NAN)
+        variance = sample_quantile(squares, cell_count(&grid),
+                                   0.5) / (0.455 * grid.rows.size * grid.columns.size)
+        variance = min(variance, window ** 2) if variance > least else least
         triangle[c * (c + 3) // 2] = 1 / sqrt(variance * channels)
         excess += variance / channels
     return max(excess, 1)
 
 
 cdef eqv_status score_codes(
-    eqv_context* context, const Background* model, const ModeJob* modes, bint related, eqv_change* change,
-    Arena* arena
+    eqv_context* context, const Background* model, const ModeJob* modes, const PairFit* fit,
+    eqv_change* change, Arena* arena
 ) noexcept nogil:
     cdef const Memory* memory = &model.memory
     cdef double* squares = <double*>take(arena, 25 * 33, sizeof(double))
@@ -133,23 +134,27 @@ cdef eqv_status score_codes(
     job.codes.channel_stride = plane_size(&model.planes)
     job.images, job.window = part_images(change), memory.options.window
     job.tiling = window_tiling(memory.height, memory.width, job.window, 320)
-    cdef LawSource source = LawSource(job.window, memory.channels, 1, 0, 4)
+    cdef LawSource source = LawSource(job.window, memory.channels, 1, fit.box, 0, 4)
     for c in range(memory.channels):
-        job.mixing.pixels[c * (c + 3) // 2] = job.mixing.means[c * (c + 3) // 2] = 1 / sqrt(memory.channels)
-    if related:
-        source.mean_excess = scale_means(&job.codes, job.window, squares, job.mixing.means)
-    cdef eqv_status status = parallel_for(context, mode_parts_f32, &job, job.tiling.count, 0.4 * values_in(&job.codes))
+        job.mixing.pixels[c * (c + 3) // 2] = job.mixing.means[c * (c + 3) // 2] = 1 / sqrt(
+            memory.channels)
+    if fit.summary.shares_structure:
+        source.mean_excess = scale_means(&job.codes, job.window, fit, squares,
+                                         job.mixing.means)
+    cdef eqv_status status = parallel_for(context, mode_parts_f32, &job, job.tiling.count,
+                                          0.4 * values_in(&job.codes))
     if not status:
         status = fit_laws(context, change, &source, &laws)
     if status:
         return status
     return apply_laws(context, &laws, pixel_rate(
-        memory.options.false_alarm_rate, memory.options.per_frame, values_in(&change.changed)), change)
+        memory.options.false_alarm_rate, memory.options.per_frame, values_in(&change.changed)),
+                      change)
 
 
 cdef eqv_status test_frame(
-    eqv_context* context, Background* model, const eqv_image* frame, bint learns, eqv_change* change,
-    Arena* arena
+    eqv_context* context, Background* model, const eqv_image* frame, bint learns,
+    eqv_change* change, Arena* arena
 ) noexcept nogil:
     cdef Memory memory = model.memory
     cdef eqv_image means = mean_image(model)
@@ -160,7 +165,9 @@ cdef eqv_status test_frame(
     if arena.failed:
         return no_memory(context)
     light.window, light.origin, light.scale = memory.options.window, memory.origin, memory.scale
-    cdef PairFit fit = PairFit(light, False, True, NULL, 0, 0, 1, &summary)
+    cdef PairFit fit
+    fit.model, fit.summary, fit.noise = light, &summary, NULL
+    fit.keeps_noise, fit.a_is_model = False, True
     cdef eqv_status status = fit_pair(context, &means, frame, &fit)
     if status:
         return status
@@ -177,10 +184,11 @@ cdef eqv_status test_frame(
         model.memory = memory
         model.memory.strange_frames = 0
     if not status:
-        status = score_codes(context, model, &job, related, change, arena)
+        status = score_codes(context, model, &job, &fit, change, arena)
     if learns and not (related or status):
         model.memory.strange_frames += 1
-        if model.memory.strange_frames >= min(<int64_t>PATIENCE, model.memory.frames):
+        if (model.memory.began_blank
+                or model.memory.strange_frames >= min(<int64_t>PATIENCE, model.memory.frames)):
             status = start_afresh(context, model, frame, arena)
     return status
 
@@ -188,7 +196,8 @@ cdef eqv_status test_frame(
 cdef eqv_status process(
     eqv_context* context, Background* model, const eqv_image* frame, bint learns, eqv_change* change
 ) noexcept nogil:
-    if (bad_context(context) or bad_pointer(context, "model", model) or bad_image(context, "frame", frame)
+    if (bad_context(context) or bad_pointer(context, "model", model)
+        or bad_image(context, "frame", frame)
             or bad_channels(context, frame) or bad_change(context, change, frame, NULL)):
         return EQV_INVALID
     cdef const Memory* memory = &model.memory
@@ -198,7 +207,8 @@ cdef eqv_status process(
         return fail(context, EQV_INVALID, "the model has seen no frame yet; call update first")
     if memory.frames and (frame.height != memory.height or frame.width != memory.width
                           or frame.channels != memory.channels):
-        return fail(context, EQV_INVALID, "frame is %lld x %lld x %lld, but the model is of %lld x %lld x %lld",
+        return fail(context, EQV_INVALID,
+                    "frame is %lld x %lld x %lld, but the model is of %lld x %lld x %lld",
                     <long long>frame.height, <long long>frame.width, <long long>frame.channels,
                     <long long>memory.height, <long long>memory.width, <long long>memory.channels)
     cdef Arena arena = EMPTY_ARENA

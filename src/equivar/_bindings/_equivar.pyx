@@ -89,7 +89,7 @@ cdef int open_context(workers, eqv_context* context) except -1:
     return 0
 
 
-cdef int check(eqv_status status, const eqv_context* context) except -1:
+cdef int check(eqv_status status, eqv_context* context) except -1:
     if status == capi.EQV_NO_MEMORY:
         raise MemoryError(context.error.decode())
     if status:

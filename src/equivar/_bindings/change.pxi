@@ -9,7 +9,8 @@ cdef class Calibrated:
     def load(bytes stored):
         cdef eqv_context context = capi.DEFAULT_CONTEXT
         cdef Calibrated self = Calibrated()
-        check(capi.eqv_calibration_load(&context, <char*>stored, len(stored), &self.calibration), &context)
+        check(capi.eqv_calibration_load(&context, <char*>stored, len(stored), &self.calibration),
+              &context)
         return self
 
     def save(self):
@@ -50,7 +51,8 @@ def detect_change(
         options.is_tile = True
         options.tile_x, options.tile_y = whole_number("origin", x), whole_number("origin", y)
     with nogil:
-        status = capi.eqv_detect_change(&context, &first, &second, &options, &change, &fitted.calibration)
+        status = capi.eqv_detect_change(&context, &first, &second, &options, &change,
+                                        &fitted.calibration)
     check(status, &context)
     return fitted, (change.window, change.light_is_unsettled)
 

@@ -23,7 +23,8 @@ def p_value(statistic, dof, denominator_dof, bint logarithm, out, workers):
     input_view((dof, None), &dofs)
     output_view(out, &tails)
     if dof.ndim == 0:
-        dofs.height, dofs.width, dofs.row_stride, dofs.pixel_stride = tails.height, tails.width, 0, 0
+        dofs.height, dofs.width = tails.height, tails.width
+        dofs.row_stride = dofs.pixel_stride = 0
     options.denominator_dof, options.logarithm = denominator_dof, logarithm
     with nogil:
         status = capi.eqv_p_value(&context, &statistics, &dofs, &options, &tails)

@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import json
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -58,6 +59,8 @@ def _parser() -> argparse.ArgumentParser:
         help="how long the background remembers (default: %(default)s)",
     )  # fmt: skip
 
+    watch.add_argument("--keep-shadows", action="store_true", help="count cast shadows as objects")
+
     for sub in change, demo, watch:
         sub.add_argument(
             "--false-alarm-rate", type=float, default=1e-3, metavar="RATE",
@@ -71,6 +74,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     try:
         report: Report = importlib.import_module(f"{__name__}.{options.command}").run(options)
+        print(json.dumps(report.facts) if options.json else "\n".join(report.lines), flush=True)
+    except BrokenPipeError:  # the reader has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except ModuleNotFoundError as error:
         return _fail(
             f"{error.name} is missing; install the cli extra, in the source folder: "
@@ -82,7 +89,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(str(error) or "out of memory")
     except KeyboardInterrupt:
         return 130
-    print(json.dumps(report.facts) if options.json else "\n".join(report.lines))
     return report.exit_code
 
 

@@ -45,7 +45,7 @@ def compare(
         "overlay": str(overlay_path),
     }
     lines = [
-        f"Light x{gain:.2f}{', unevenly' if fitted.has_light_field else ''}; noise {sigma:.3g}."
+        f"Light x{gain:.3g}{', unevenly' if fitted.has_light_field else ''}; noise {sigma:.3g}."
         if fitted.shares_structure
         else "The images show different scenes.",
         f"{len(regions)} changed region{'' if len(regions) == 1 else 's'}; "

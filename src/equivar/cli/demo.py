@@ -44,7 +44,7 @@ def render(rng: np.random.Generator) -> tuple[Array, Array, Array]:
 
 
 def run(options: Namespace) -> Report:
-    a, b, truth = render(np.random.default_rng(options.seed))
+    a, b, truth = render(np.random.default_rng(abs(options.seed)))
     change, report = compare(a, b, None, options, [])
     paths = output_paths(options.output, ["a.png", "b.png", "truth.png"], [])
     for path, pixels in zip(paths, (a, b, truth), strict=True):

@@ -53,6 +53,7 @@ def _video_writer(path: Path, rate: float) -> Iterator[Callable[[Array], None]]:
 def run(options: Namespace) -> Report:
     model = BackgroundModel(
         false_alarm_rate=options.false_alarm_rate, window=options.window, history=options.history,
+        drop_shadows=not options.keep_shadows,
         channel_axis=-1,
     )  # fmt: skip
     source = open_source(options.source)
