@@ -195,8 +195,8 @@ cdef public eqv_status eqv_calibration_load(
     if loaded.format == FORMAT and is_sound(&loaded.model, size):
         calibration[0] = <eqv_calibration*>loaded
         return EQV_OK
-    fail(context, EQV_INVALID, "the calibration is damaged" if loaded.format <= FORMAT
-         else "the calibration is from a later release of equivar")
+    fail(context, EQV_INVALID, "the calibration is %s",
+         b"damaged" if loaded.format <= FORMAT else b"from a later release of equivar")
     free(loaded)
     return EQV_INVALID
 

@@ -218,7 +218,7 @@ cdef eqv_status fit_to_sample(
 
     for _ in range(6):
         left = exclude_hot(sample, laws, limits)
-        if fabs(left - before) < 2e-4 * left:
+        if fabs(<double>(left - before)) < 2e-4 * left:
             break
         if left < max(0.1 * sample.measured, 1):  # all has changed: only the noise is to go by
             for part in range(PARTS):
