@@ -29,9 +29,10 @@ cdef struct Lighting:
     double least_live    # cells with less variance were copied from frame to frame
     bint fits_tone       # otherwise the tone is one gain: in flat frames a curve would fit anything
     double spread        # the variance of a mean, over what the scatter within its cell implies
+    double local_spread  # the same from differences of neighbours, which objects hardly move
     # A fit grows out from the cells that agree, lest it take in a large, faint object. Under sun
-    # and cloud none agree well, and a fit that follows the weather takes in all but the worst.
-    bint follows_weather
+    # and cloud none agree well even then, and the fit goes on to take in all but the worst.
+    bint may_follow_weather, follows_weather
     double most_spread
     # For each cell:
     double* levels       # NaN where too few pixels were measured

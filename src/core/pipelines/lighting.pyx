@@ -134,7 +134,7 @@ cdef void weigh_cells(Lighting* light) noexcept nogil:
         squares[i] = light.residuals[i] ** 2 * light.precisions[i] if light.precisions[i] else NAN
         light.spare[1][i] = squares[i] + light.restless[i]
     light.spread = min(robust_variance(light.spare[1], count), light.most_spread)
-    cdef double tolerance = 16 if light.follows_weather and light.spread > 13 else 1
+    cdef double tolerance = 16 if light.follows_weather else 1
     cdef double unit = 1 / (tolerance * light.spread), agreement
     for i in range(count):
         light.flags[i] = squares[i] * unit > 100
@@ -190,8 +190,8 @@ cdef bint find_differences(Lighting* light, int64_t down, int64_t across) noexce
                 weights[i] = here * there / (here + there)
                 squares[i] = values[i] * values[i] * weights[i]
     cdef double unit = 1 / robust_variance(squares, count)
-    if not light.follows_weather:
-        light.most_spread = 1.5 / unit
+    light.local_spread = 1 / unit
+    light.most_spread = (2.5 if light.may_follow_weather else 1.5) / unit
     for i in range(count):
         weights[i] *= unit * biweight(squares[i] * unit)
     return True
@@ -414,22 +414,32 @@ cdef bint fit_field(Lighting* light, bint by_differences) noexcept nogil:
     return True
 
 
+cdef bint settle(Lighting* light, bint by_differences) noexcept nogil:
+    cdef bint moved = False, moves
+    cdef int _
+    for _ in range(6):
+        moves = light.fits_tone and fit_tone(light, by_differences)
+        moves |= fit_field(light, by_differences)
+        if not moves:
+            break
+        moved = True
+        light.most_spread *= 1.3
+        if by_differences:
+            remove_common_gain(light, 2)
+    return moved
+
+
 cdef public bint refine_lighting "eqv_refine_lighting"(
     Lighting* light, bint from_afar
 ) noexcept nogil:
-    cdef bint moved = False, moves
-    cdef int by_differences, _
-    for by_differences in range(from_afar, -1, -1):
-        for _ in range(6):
-            moves = light.fits_tone and fit_tone(light, by_differences)
-            moves |= fit_field(light, by_differences)
-            if not moves:
-                break
-            moved = True
-            light.most_spread *= 1.3
-            if by_differences:
-                remove_common_gain(light, 2)
+    cdef bint moved = from_afar and settle(light, True)
+    moved |= settle(light, False)
     light.most_spread = INFINITY
     weigh_cells(light)
+    if (light.may_follow_weather and not light.follows_weather
+            and light.spread > min(max(1.8 * light.local_spread, 8), 13)):
+        light.follows_weather = True
+        moved |= settle(light, False)
+        weigh_cells(light)
     publish(light)
     return moved

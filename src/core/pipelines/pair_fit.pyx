@@ -216,7 +216,7 @@ cdef eqv_status fit_scene(Work* work, bint* related) noexcept nogil:
         throughout += likeness.throughout / model.channels
         smoothness += likeness.smoothness / model.channels
         work.lights[c].fits_tone = likeness.edges > 0.5
-        work.lights[c].follows_weather = work.fit.a_is_model
+        work.lights[c].may_follow_weather = work.fit.a_is_model
         plausible += start_lighting(work.lights + c, work.zero, work.fit.keeps_noise,
                                     2 if work.lights[c].fits_tone else 1.2)
     related[0] = not work.fit.in_other_units and (
