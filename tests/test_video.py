@@ -253,3 +253,14 @@ def test_misuse_is_explained():
         model.update(np.zeros((9, 9, 3)))
     with pytest.raises(ValueError, match="history"):
         ev.BackgroundModel(history=1)
+
+
+@pytest.mark.parametrize("relighting", ["same", "gain 1.3", "field"])
+def test_a_large_faint_object_in_correlated_noise_is_not_taken_for_weather(rng, relighting):
+    light = scenes.scene(rng, (480, 512))
+    model = trained(video(rng, light, 20, "correlated"))
+    for _ in range(5):
+        lit = scenes.RELIGHTINGS[relighting](rng, light).copy()
+        lit[90:290, 150:350] += 8 * 3
+        change = model.detect(scenes.expose(rng, lit, "correlated"))
+        assert change.changed[93:287, 153:347].mean() > 0.9

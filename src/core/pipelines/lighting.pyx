@@ -191,7 +191,7 @@ cdef bint find_differences(Lighting* light, int64_t down, int64_t across) noexce
                 squares[i] = values[i] * values[i] * weights[i]
     cdef double unit = 1 / robust_variance(squares, count)
     light.local_spread = 1 / unit
-    light.most_spread = (2.5 if light.may_follow_weather else 1.5) / unit
+    light.most_spread = 1.5 * light.local_spread
     for i in range(count):
         weights[i] *= unit * biweight(squares[i] * unit)
     return True
@@ -429,6 +429,19 @@ cdef bint settle(Lighting* light, bint by_differences) noexcept nogil:
     return moved
 
 
+cdef bint is_unsettled(const Lighting* light) noexcept nogil:
+    """Whether the cells that hold no plain object still disagree by more than noise would."""
+    cdef int64_t count = cell_count(light.grid), i
+    cdef double bar = min(max(1.8 * light.local_spread, 8), 13)
+    if light.spread < bar:
+        return False
+    for i in range(count):
+        light.spare[0][i] = (
+            light.residuals[i] ** 2 * light.precisions[i] + light.restless[i]
+            if light.precisions[i] and not light.flags[i] else NAN)
+    return robust_variance(light.spare[0], count) > bar
+
+
 cdef public bint refine_lighting "eqv_refine_lighting"(
     Lighting* light, bint from_afar
 ) noexcept nogil:
@@ -436,8 +449,7 @@ cdef public bint refine_lighting "eqv_refine_lighting"(
     moved |= settle(light, False)
     light.most_spread = INFINITY
     weigh_cells(light)
-    if (light.may_follow_weather and not light.follows_weather
-            and light.spread > min(max(1.8 * light.local_spread, 8), 13)):
+    if light.may_follow_weather and not light.follows_weather and is_unsettled(light):
         light.follows_weather = True
         moved |= settle(light, False)
         weigh_cells(light)
