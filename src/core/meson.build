@@ -24,7 +24,8 @@ kernels = {
 pipelines = [
   'checks', 'linalg', 'robust', 'sums', 'p_values', 'patches', 'gaussian',
   'levels', 'splines', 'noise_spectrum', 'noise', 'stabilize',
-  'lighting', 'pair_noise', 'pair_fit', 'samples', 'scoring', 'change', 'background', 'video', 'bitmaps', 'blobs', 'foreground',
+  'cell_weights', 'tone_curve', 'light_field', 'lighting', 'pair_noise', 'pair_fit',
+  'samples', 'scoring', 'change', 'background', 'video', 'bitmaps', 'blobs', 'foreground',
 ]
 
 cpu_paths = {'baseline': []}

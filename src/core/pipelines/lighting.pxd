@@ -1,5 +1,5 @@
 # Fits the tone curve and the light field of one channel to the mean residuals of its cells.
-from libc.stdint cimport uint8_t
+from libc.stdint cimport int64_t, uint8_t
 
 from runtime cimport Arena
 from kernels.cells cimport Grid
@@ -63,3 +63,7 @@ cdef extern bint start_lighting "eqv_start_lighting"(
 # Returns whether the model moved by more than the noise.
 cdef extern bint refine_lighting "eqv_refine_lighting"(
     Lighting* light, bint from_afar) noexcept nogil
+
+
+cdef inline double response_at(const Lighting* light, int64_t i) noexcept nogil:
+    return light.response[0] + light.response[1] * light.levels[i] if light.precisions[i] else 0
