@@ -1,7 +1,10 @@
 from libc.stdint cimport int64_t, uint8_t
 
-from capi cimport EQV_FLOAT32, EQV_MAX_CHANNELS, eqv_background_options, eqv_image, eqv_packed
-from runtime cimport Arena, take
+from capi cimport (
+    EQV_FLOAT32, EQV_INVALID, EQV_MAX_CHANNELS, eqv_background_options, eqv_context, eqv_image,
+    eqv_packed,
+)
+from runtime cimport Arena, fail, take
 from kernels.modes cimport MAIN_PLANES, Planes, plane_size
 
 
@@ -28,6 +31,11 @@ cdef struct Background:
 
 # Gives the model planes of zeros for its shape. False if there is no memory.
 cdef extern bint allocate_planes "eqv_allocate_planes"(Background* model) noexcept nogil
+
+
+cdef inline bint bad_untrained(eqv_context* context, const Background* model) noexcept nogil:
+    return model.memory.frames == 0 and fail(
+        context, EQV_INVALID, "the model has seen no frame yet; call update first")
 
 
 cdef inline uint8_t* take_codes(const Planes* planes, Arena* arena) noexcept nogil:

@@ -12,7 +12,7 @@ from runtime cimport EMPTY_ARENA, Arena, fail, release, take_zeros
 from kernels.modes cimport Planes, plane_count, plane_size
 from kernels.rows cimport KEEP_VALUES, Loader, load_rows, open_loader, store_rows
 from kernels.tiles cimport round_up
-from pipelines.background cimport Background, Memory, mean_image, take_codes
+from pipelines.background cimport Background, Memory, bad_untrained, mean_image, take_codes
 from pipelines.change cimport bad_change_window, bad_rate
 from pipelines.checks cimport FLOATS, bad_context, bad_options, bad_output, bad_pointer, no_memory
 
@@ -58,8 +58,7 @@ cdef public eqv_status eqv_background_create(
 ) noexcept nogil:
     cdef eqv_background_options chosen = BACKGROUND_DEFAULTS
     if (bad_context(context) or bad_options(context, options, &chosen)
-        or bad_settings(context, &chosen)
-            or bad_pointer(context, "model", model)):
+            or bad_settings(context, &chosen) or bad_pointer(context, "model", model)):
         return EQV_INVALID
     cdef Background* made = <Background*>calloc(1, sizeof(Background))
     if made == NULL:
@@ -92,10 +91,9 @@ cdef public eqv_status eqv_background_image(
     eqv_context* context, const eqv_background* model, const eqv_image* image
 ) noexcept nogil:
     cdef const Background* known = <const Background*>model
-    if bad_context(context) or bad_pointer(context, "model", model):
+    if (bad_context(context) or bad_pointer(context, "model", model)
+            or bad_untrained(context, known)):
         return EQV_INVALID
-    if known.memory.frames == 0:
-        return fail(context, EQV_INVALID, "the model has seen no frame yet; call update first")
     cdef eqv_image means = mean_image(known)
     if bad_output(context, "image", image, FLOATS, means.channels, &means, NULL):
         return EQV_INVALID

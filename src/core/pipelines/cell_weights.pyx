@@ -13,12 +13,16 @@ cdef inline double robust_variance(const double* squares, int64_t count) noexcep
     return variance if variance > 0.1 else 0.1
 
 
+cdef inline double squared_residual(const Lighting* light, int64_t i) noexcept nogil:
+    return light.residuals[i] ** 2 * light.precisions[i] if light.precisions[i] else NAN
+
+
 cdef public void weigh_cells "eqv_weigh_cells"(Lighting* light) noexcept nogil:
     cdef const Grid* grid = light.grid
     cdef int64_t count = cell_count(grid), i
     cdef double* squares = light.spare[0]
     for i in range(count):
-        squares[i] = light.residuals[i] ** 2 * light.precisions[i] if light.precisions[i] else NAN
+        squares[i] = squared_residual(light, i)
         light.spare[1][i] = squares[i] + light.restless[i]
     light.spread = min(robust_variance(light.spare[1], count), light.most_spread)
     cdef double tolerance = 16 if light.follows_weather else 1
@@ -70,6 +74,5 @@ cdef public bint is_unsettled "eqv_is_unsettled"(const Lighting* light) noexcept
         return False
     for i in range(count):
         light.spare[0][i] = (
-            light.residuals[i] ** 2 * light.precisions[i] + light.restless[i]
-            if light.precisions[i] and not light.flags[i] else NAN)
+            NAN if light.flags[i] else squared_residual(light, i) + light.restless[i])
     return robust_variance(light.spare[0], count) > bar

@@ -85,6 +85,7 @@ cdef eqv_status detect(
     cdef PairModel* model = &calibration.model
     cdef bint reused = options.calibration != NULL
     cdef PairFit fit
+    cdef LawSource source
     cdef eqv_status status
     fit.model, fit.summary, fit.noise = model, &calibration.summary, options.noise
     fit.keeps_noise, fit.a_is_model = reused, False
@@ -105,9 +106,8 @@ cdef eqv_status detect(
              options.tile_x if options.is_tile else 0),
         part_images(change), window_tiling(a.height, a.width, model.window, 400))
     status = parallel_for(context, pair_parts_f32, &job, job.tiling.count, 1.5 * values_in(a))
-    cdef LawSource source = LawSource(model.window, a.channels, fit.mean_excess, fit.box,
-                                      fit.misfit, 2)
     if not (status or reused):
+        source = LawSource(model.window, a.channels, fit.mean_excess, fit.box, fit.misfit, 2)
         status = fit_laws(context, change, &source, &calibration.laws)
     if status:
         return status
@@ -128,9 +128,9 @@ cdef public eqv_status eqv_detect_change(
     cdef eqv_change_options chosen = CHANGE_DEFAULTS
     if (bad_context(context) or bad_options(context, options, &chosen)
             or bad_rate(context, chosen.false_alarm_rate)
-        or bad_change_window(context, chosen.window)
+            or bad_change_window(context, chosen.window)
             or bad_pair(context, a, b) or bad_channels(context, a)
-        or bad_change(context, change, a, b)
+            or bad_change(context, change, a, b)
             or (chosen.noise != NULL and bad_noise(context, chosen.noise, a.channels))
             or bad_reuse(context, &chosen, a)):
         return EQV_INVALID

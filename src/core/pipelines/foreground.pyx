@@ -291,7 +291,7 @@ cdef public eqv_status eqv_foreground(
 ) noexcept nogil:
     if (bad_context(context) or bad_image(context, "foreground", foreground)
             or bad_change(context, change, foreground, NULL)
-        or bad_change_window(context, change.window)
+            or bad_change_window(context, change.window)
             or bad_pointer(context, "the change's evidence", change.evidence.data)
             or bad_map(context, "foreground", foreground, EQV_UINT8, &change.changed, NULL)
             or (regions != NULL and bad_pointer(context, "count", count))):

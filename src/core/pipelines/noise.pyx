@@ -31,7 +31,6 @@ cdef struct Blocks:
     double dof, least    # of a block's variance
     double* levels       # NaN for a block that is left out
     double* variances    # likewise
-    double* spare
     Place* places
     Knots knots
     double curve[KNOTS]
@@ -320,11 +319,11 @@ cdef eqv_status fit_channels(
     cdef int64_t whole, i
     cdef int c
     blocks.count = job.tasks * job.columns
-    blocks.levels = <double*>take(arena, 3 * blocks.count, sizeof(double))
+    blocks.levels = <double*>take(arena, 2 * blocks.count, sizeof(double))
     blocks.places = <Place*>take(arena, blocks.count, sizeof(Place))
     if arena.failed:
         return no_memory(context)
-    blocks.variances, blocks.spare = blocks.levels + blocks.count, blocks.levels + 2 * blocks.count
+    blocks.variances = blocks.levels + blocks.count
     blocks.dof, blocks.least = 63 if job.repeats else 43, 1e-14
     for c in range(job.frames.channels):
         blocks.spectra, whole = job.spectra + c * blocks.count, 0

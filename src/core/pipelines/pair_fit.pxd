@@ -1,10 +1,15 @@
 from libc.stdint cimport int64_t
 
-from capi cimport eqv_calibration_summary, eqv_context, eqv_image, eqv_noise, eqv_status
+from capi cimport (
+    EQV_MAX_CHANNELS, eqv_calibration_summary, eqv_context, eqv_image, eqv_noise, eqv_status,
+)
 from kernels.cells cimport Box
 from kernels.pair_cells cimport CellJob
 from kernels.residuals cimport PairModel
 from pipelines.lighting cimport Lighting
+
+cdef enum:
+    SQUARE = EQV_MAX_CHANNELS * EQV_MAX_CHANNELS
 
 
 cdef struct PairFit:

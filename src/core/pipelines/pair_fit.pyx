@@ -2,7 +2,7 @@ from libc.math cimport INFINITY, NAN, copysign, fabs, isnan, sqrt
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
-from capi cimport EQV_MAX_CHANNELS, EQV_OK, eqv_context, eqv_image, eqv_status
+from capi cimport EQV_OK, eqv_context, eqv_image, eqv_status
 from runtime cimport EMPTY_ARENA, Arena, parallel_for, release, take
 from kernels.cells cimport Box, Grid, cell_count, clear_lag, spread_cells
 from kernels.curves cimport Lines, line_at, piece_of
@@ -15,7 +15,7 @@ from pipelines.lighting cimport (
 )
 from pipelines.linalg cimport cholesky, solve_cholesky
 from pipelines.noise_spectrum cimport mean_excess
-from pipelines.pair_fit cimport PairFit, Work
+from pipelines.pair_fit cimport SQUARE, PairFit, Work
 from pipelines.pair_noise cimport (
     allow_for_frozen_blocks, fit_mixing, fit_noise, typical_share, variance_at,
 )
@@ -24,7 +24,6 @@ from pipelines.robust cimport sample_quantile
 cdef enum:
     CELLS = 4096
     SPAN_PIXELS = 40  # the least between the light field's knots
-    SQUARE = EQV_MAX_CHANNELS * EQV_MAX_CHANNELS
 
 
 cdef eqv_status measure_cells(Work* work) noexcept nogil:

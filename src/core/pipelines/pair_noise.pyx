@@ -12,14 +12,11 @@ from pipelines.lighting cimport Lighting, read_cells
 from pipelines.linalg cimport whitening_triangle
 from pipelines.noise cimport measure_noise
 from pipelines.noise_spectrum cimport mean_excess
-from pipelines.pair_fit cimport Work
+from pipelines.pair_fit cimport SQUARE, Work
 from pipelines.pair_noise cimport variance_at
 from pipelines.robust cimport sample_quantile
 from pipelines.splines cimport extend_variances, fit_variances
 from pipelines.stabilize cimport noise_variance
-
-cdef enum:
-    SQUARE = EQV_MAX_CHANNELS * EQV_MAX_CHANNELS
 
 
 cdef void set_variances(Work* work, int c, const double* values) noexcept nogil:

@@ -18,7 +18,9 @@ from kernels.residuals cimport PairModel
 from kernels.rows cimport Loader, load_rows, open_loader, pixel_at
 from kernels.scores cimport Laws
 from kernels.tiles cimport pixel_tiling, window_tiling
-from pipelines.background cimport Background, Memory, allocate_planes, mean_image, take_codes
+from pipelines.background cimport (
+    Background, Memory, allocate_planes, bad_untrained, mean_image, take_codes,
+)
 from pipelines.change cimport bad_change, part_images, pixel_rate, show_nothing
 from pipelines.checks cimport (
     bad_channels, bad_context, bad_image, bad_pointer, no_memory, values_in,
@@ -197,14 +199,14 @@ cdef eqv_status process(
     eqv_context* context, Background* model, const eqv_image* frame, bint learns, eqv_change* change
 ) noexcept nogil:
     if (bad_context(context) or bad_pointer(context, "model", model)
-        or bad_image(context, "frame", frame)
-            or bad_channels(context, frame) or bad_change(context, change, frame, NULL)):
+            or bad_image(context, "frame", frame) or bad_channels(context, frame)
+            or bad_change(context, change, frame, NULL)):
         return EQV_INVALID
     cdef const Memory* memory = &model.memory
     if values_in(frame) == 0:
         return fail(context, EQV_INVALID, "frame holds no pixels")
-    if memory.frames == 0 and not learns:
-        return fail(context, EQV_INVALID, "the model has seen no frame yet; call update first")
+    if not learns and bad_untrained(context, model):
+        return EQV_INVALID
     if memory.frames and (frame.height != memory.height or frame.width != memory.width
                           or frame.channels != memory.channels):
         return fail(context, EQV_INVALID,

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from .._arrays import Array
+from .._equivar import MAX_CHANNELS
 
 MAX_PIXELS = 1 << 29
 _STILLS = {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".pgm", ".ppm", ".pbm", ".pnm", ".jp2"}
@@ -101,7 +102,7 @@ def _pages(path: Path) -> Iterator[Array]:
     suffix = path.suffix.lower()
     if suffix == ".npy":
         array = np.load(path, mmap_mode="r")
-        is_stack = array.ndim > 3 or (array.ndim == 3 and array.shape[2] > 16)
+        is_stack = array.ndim > 3 or (array.ndim == 3 and array.shape[2] > MAX_CHANNELS)
         return iter(array if is_stack else [array])
     if suffix in _TIFFS:
         return _pages_of_tiff(path)
