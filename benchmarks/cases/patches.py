@@ -73,6 +73,9 @@ def window_sum() -> Iterator[Case]:
                 "cv2.boxFilter", partial(box, image, window, depth),
                 truth=partial(box, image.astype(float), window),
             )  # fmt: skip
+    image = frames(1)[0]
+    ours, copy = partial(ev.window_sum, image, 7), partial(image.astype, np.int32)
+    yield Case("window_sum 7x7, uint8, beside a copy", ours, "astype(int32)", copy, None)
 
 
 @group

@@ -26,7 +26,7 @@ cdef inline int find_parts(
     cdef vreal z[EQV_MAX_CHANNELS]
     cdef vreal restlessness
     cdef vmask seen
-    cdef Lookahead next_codes, next_out
+    cdef Lookahead next_codes
     cdef int64_t y, i
     cdef int c
     if arena.failed:
@@ -37,9 +37,7 @@ cdef inline int find_parts(
         load_rows(&loader, y, window.left, window.span)
         start_row(&window, y)
         next_codes = look_ahead(&job.codes, y + 2, window.left)
-        next_out = look_ahead(job.images.roots, y - window.radius + 1, tile.left)
         for i in range(window.span // LANES):
-            fetch(next_out, i * LANES)
             fetch(next_codes, i * LANES + i % (channels + 1) * job.codes.channel_stride)
             restlessness = load(codes + channels * window.span + i * LANES) * <real>(1.0 / Z_STEPS)
             seen = less(splat(0), restlessness)

@@ -75,7 +75,7 @@ cdef inline int find_parts(
     cdef real* field = open_pair_rows(&near, &job.pair, window.span, 1 + model.shakes, arena)
     cdef real* spare = take_rows(arena, 1, window.span)
     cdef Stencil stencil
-    cdef Lookahead next_a, next_b, next_out
+    cdef Lookahead next_a, next_b
     cdef int64_t y, i
     if arena.failed:
         return EQV_NO_MEMORY
@@ -88,11 +88,9 @@ cdef inline int find_parts(
         start_row(&window, y)
         next_a = look_ahead(job.pair.a, y + 3, window.left)
         next_b = look_ahead(job.pair.b, y + 3, window.left)
-        next_out = look_ahead(job.images.roots, y - window.radius + 1, tile.left)
         for i in range(window.span // LANES):
             fetch(next_a, i * LANES)
             fetch(next_b, i * LANES)
-            fetch(next_out, i * LANES)
             if needs_care(&stencil, i * LANES):
                 add_vector(&window, &stencil, model, channels, i * LANES, True, spare)
             else:

@@ -10,7 +10,7 @@ from runtime.simd cimport (
     LANES, any_lane, bits, from_bits, less, real, select, splat, store,
     to_real, truncate, vbits, vmask, vmax, vmin, vreal, rough_root,
 )
-from kernels.rows cimport pixel_at, put, store_rows
+from kernels.rows cimport Lookahead, fetch, look_ahead, pixel_at, put, store_rows
 from kernels.tiles cimport Tile, ceil_divide
 from kernels.window cimport Window, add_term, window_sum
 
@@ -88,6 +88,7 @@ cdef inline void store_parts(
     Tile tile, int64_t y, real* textures
 ) noexcept nogil:
     cdef real* roots = <real*>pixel_at(images.roots, y, tile.left)
+    cdef Lookahead next_roots = look_ahead(images.roots, y + 1, tile.left)
     cdef real full = size * size, per_pixel = 1 / full, per_dof = 1 / (full - 1)
     cdef vreal sums[EQV_MAX_CHANNELS]
     cdef vreal count, share, scatter, dof
@@ -96,6 +97,7 @@ cdef inline void store_parts(
     cdef int c
     cdef bint cut
     for i in range(ceil_divide(tile.width, LANES) - 1, -1, -1):
+        fetch(next_roots, i * LANES)
         count = window_sum(window, COUNT, i * LANES)
         cut = any_lane(less(count, splat(full - 0.1)))
         share = 1 / vmax(count, splat(1)) if cut else splat(per_pixel)

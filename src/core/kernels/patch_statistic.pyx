@@ -164,7 +164,6 @@ cdef inline int test_windows(
         for i in range(window.span // LANES):
             fetch(next_a, i * LANES)
             fetch(next_b, i * LANES)
-            fetch(next_out, i * LANES)
             pixel_columns(&rows[reach], &model, 0, margin + i * LANES, rank, columns)
             add_products(gram, columns, rank, True)
             for channel in range(1, 1 if grey else rows[0].channels):
@@ -178,6 +177,7 @@ cdef inline int test_windows(
         row = begin_row(job.statistic, y - window.radius, tile.left, spare)
         excess = splat(0)
         for i in range(ceil_divide(tile.width, LANES) - 1, -1, -1):
+            fetch(next_out, i * LANES)
             for plane in range(planes):
                 gram[plane] = window_sum(&window, plane, i * LANES)
             put(row, i * LANES, tile.width, distance(gram, &model, rank, not exact, &excess))
