@@ -1,9 +1,11 @@
 """Times a call of ours beside a peer's, interleaved so that both meet the same machine."""
 
+import importlib
 import statistics
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -39,6 +41,21 @@ def group(cases: Group) -> Group:
     """Registers a generator of cases under its name."""
     GROUPS[cases.__name__] = cases
     return cases
+
+
+Table = Callable[[], Iterator[list[object]]]
+TABLES: dict[str, Table] = {}
+
+
+def table(rows: Table) -> Table:
+    """Registers a generator of rows, of which the first is the heading."""
+    TABLES[rows.__name__] = rows
+    return rows
+
+
+def import_all(folder: str) -> None:
+    for module in sorted((Path(__file__).parent / folder).glob("*.py")):
+        importlib.import_module(f"{folder}.{module.stem}")
 
 
 def seconds_per_call(call: Callable[[], Any], calls: int) -> float:

@@ -1,9 +1,17 @@
-"""Frames to measure on: scikit-image's sample photographs, with noise added."""
+"""What to measure on: scikit-image's sample photographs with noise added, and real data."""
+
+import os
+import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from skimage import data
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+import motions as motions
+import scenes as scenes
 
 FULL_HD = (1080, 1920)
 SIGMA = 3
@@ -30,3 +38,13 @@ def frames(
 
 def unit(dtype: DTypeLike) -> int:
     return 256 if np.dtype(dtype) == np.uint16 else 1
+
+
+def data_folder() -> Path:
+    if "EQUIVAR_DATA" not in os.environ:
+        raise FileNotFoundError("EQUIVAR_DATA is not set")
+    return Path(os.environ["EQUIVAR_DATA"])
+
+
+def grey(frame: NDArray) -> NDArray:
+    return cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) if frame.ndim == 3 else frame

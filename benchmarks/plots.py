@@ -5,8 +5,11 @@ from pathlib import Path
 
 import imageio.v3 as iio
 import numpy as np
+import motion_data
+from inputs import motions, scenes
 from matplotlib.figure import Figure
-from quality import detect, excess, real_pairs, scenes, still_scenes
+from tables import motion
+from tables.change import detect, excess, real_pairs, still_scenes
 
 import equivar as ev
 from equivar.cli import main as command
@@ -43,6 +46,39 @@ def false_alarms() -> None:
     figure.savefig(IMAGES / "false-alarms.png", dpi=90)
 
 
+def flow_error_and_time() -> None:
+    figure = Figure(figsize=(7.5, 4.5), layout="constrained")
+    axes = figure.subplots()
+    scores = motion.error_and_time()
+    for family in dict.fromkeys(name.split()[0] for name in scores):
+        members = {name: score for name, score in scores.items() if name.split()[0] == family}
+        times, errors = np.transpose(list(members.values()))
+        axes.plot(times, errors, "o" if family == "scikit-image" else "o-", label=family)
+        for name, place in members.items():
+            axes.annotate(name.removeprefix(family), place, (3, 5), textcoords="offset points")
+    axes.set(xscale="log", ylim=(0, None), xlabel="Milliseconds a pair, on one core")
+    axes.set(ylabel="End-point error, in pixels", title="Geometric means over six real pairs")
+    axes.margins(x=0.12)
+    axes.legend()
+    figure.savefig(IMAGES / "flow-error.png", dpi=90)
+
+
+def flow_coverage() -> None:
+    figure = Figure(figsize=(11, 4.5), layout="constrained")
+    levels = np.r_[np.linspace(0.05, 0.9, 18), 0.95, 0.99]
+    sets = {"Real": motion_data.real_pairs(), "Rendered": motion_data.rendered_pairs()}
+    for axes, (title, pairs) in zip(figure.subplots(1, 2, sharey=True), sets.items(), strict=True):
+        for name, (a, b, truth) in pairs.items():
+            flow = ev.optical_flow(a, b)
+            distances = motions.squared_distances(flow.vectors, flow.covariance, truth)
+            axes.plot(levels, [np.mean(distances < -2 * np.log(1 - x)) for x in levels], label=name)
+        axes.plot([0, 1], [0, 1], color="grey", linewidth=6, alpha=0.3, zorder=0)
+        axes.set(xlabel="Nominal level of the ellipse", title=f"{title} pairs")
+        axes.legend(fontsize=8)
+    figure.axes[0].set_ylabel("Share that holds the truth")
+    figure.savefig(IMAGES / "flow-coverage.png", dpi=90)
+
+
 def demo() -> None:
     with tempfile.TemporaryDirectory() as folder:
         command(["demo", "-o", folder])
@@ -54,3 +90,5 @@ if __name__ == "__main__":
     IMAGES.mkdir(exist_ok=True)
     demo()
     false_alarms()
+    flow_error_and_time()
+    flow_coverage()

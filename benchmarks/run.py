@@ -1,7 +1,6 @@
 """Runs the benchmarks: python benchmarks/run.py [GROUP ...] [--match TEXT] [--json FILE]"""
 
 import argparse
-import importlib
 import json
 import platform
 import re
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import cv2
 import scipy
-from harness import GROUPS, Row, measure
+from harness import GROUPS, Row, import_all, measure
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import equivar as ev
@@ -40,8 +39,7 @@ def table_line(row: Row) -> str:
 
 
 def main() -> None:
-    for module in sorted((Path(__file__).parent / "cases").glob("*.py")):
-        importlib.import_module(f"cases.{module.stem}")
+    import_all("cases")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)}; all by default")
     parser.add_argument("--match", default="", help="only cases with this text in their name")

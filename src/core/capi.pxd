@@ -8,6 +8,10 @@ cdef extern from "equivar.h" nogil:
         EQV_MAX_CHANGE_WINDOW
         EQV_MAX_CHANNELS
         EQV_NOISE_KNOTS
+        EQV_MAX_MOTION_SIDE
+        EQV_MAX_MOTION_PIXELS
+        EQV_MAX_TRACK_WINDOW
+        EQV_MAX_FUSED_DIMENSION
         EQV_MAX_WORKERS
         EQV_MAX_DIMENSION
 
@@ -249,3 +253,139 @@ cdef extern from "equivar.h" nogil:
         eqv_context* context, const eqv_change* change, const eqv_image* foreground,
         eqv_region** regions, int64_t* count)
     void eqv_regions_free(eqv_region* regions)
+
+    ctypedef struct eqv_flow:
+        eqv_image dx, dy, var_x, var_y, cov_xy, valid
+
+    ctypedef enum eqv_preset:
+        EQV_FAST
+        EQV_BALANCED
+        EQV_ACCURATE
+
+    ctypedef struct eqv_flow_options:
+        size_t size
+        eqv_preset preset
+        const eqv_noise* noise
+        const eqv_image* initial
+    const eqv_flow_options FLOW_DEFAULTS "((eqv_flow_options)EQV_FLOW_OPTIONS_INIT)"
+
+    eqv_status eqv_optical_flow(
+        eqv_context* context, const eqv_image* a, const eqv_image* b,
+        const eqv_flow_options* options, const eqv_flow* flow)
+
+    ctypedef struct eqv_flow_stream:
+        pass
+
+    eqv_status eqv_flow_stream_create(
+        eqv_context* context, const eqv_flow_options* options, int64_t channels,
+        eqv_flow_stream** stream)
+    eqv_status eqv_flow_stream_update(
+        eqv_context* context, eqv_flow_stream* stream, const eqv_image* frame,
+        const eqv_image* initial, const eqv_flow* flow)
+    void eqv_flow_stream_free(eqv_flow_stream* stream)
+
+    ctypedef struct eqv_gradient_sums:
+        eqv_image xx, xy, yy, xt, yt, tt
+
+    eqv_status eqv_flow_sums(
+        eqv_context* context, const eqv_image* a, const eqv_image* b,
+        const eqv_window_options* options, const eqv_gradient_sums* sums)
+
+    ctypedef struct eqv_lucas_kanade_options:
+        size_t size
+        int64_t window
+        double sigma
+        int is_signal
+    const eqv_lucas_kanade_options LUCAS_KANADE_DEFAULTS \
+        "((eqv_lucas_kanade_options)EQV_LUCAS_KANADE_OPTIONS_INIT)"
+
+    ctypedef struct eqv_local_flow:
+        eqv_flow flow
+        eqv_image chi2, dof
+        double sigma
+
+    eqv_status eqv_lucas_kanade(
+        eqv_context* context, const eqv_image* a, const eqv_image* b,
+        const eqv_lucas_kanade_options* options, eqv_local_flow* result)
+
+    ctypedef enum eqv_interpolation:
+        EQV_LINEAR
+        EQV_CUBIC
+
+    ctypedef struct eqv_warp_options:
+        size_t size
+        eqv_interpolation interpolation
+        int has_fill
+        double fill
+    const eqv_warp_options WARP_DEFAULTS "((eqv_warp_options)EQV_WARP_OPTIONS_INIT)"
+
+    eqv_status eqv_warp(
+        eqv_context* context, const eqv_image* image, const eqv_image* dx, const eqv_image* dy,
+        const eqv_warp_options* options, const eqv_image* out)
+
+    ctypedef struct eqv_select_options:
+        size_t size
+        int64_t window
+        double min_distance
+        const eqv_noise* noise
+    const eqv_select_options SELECT_DEFAULTS "((eqv_select_options)EQV_SELECT_OPTIONS_INIT)"
+
+    eqv_status eqv_select_points(
+        eqv_context* context, const eqv_image* image, int64_t count,
+        const eqv_select_options* options, double* points, int64_t* found)
+
+    ctypedef struct eqv_track_options:
+        size_t size
+        int64_t window
+        const eqv_noise* noise
+        const double* initial
+    const eqv_track_options TRACK_DEFAULTS "((eqv_track_options)EQV_TRACK_OPTIONS_INIT)"
+
+    ctypedef struct eqv_track:
+        double point[2]
+        double covariance[4]
+        double correlation
+        int64_t valid
+
+    eqv_status eqv_track_points(
+        eqv_context* context, const eqv_image* a, const eqv_image* b, const double* points,
+        int64_t count, const eqv_track_options* options, eqv_track* tracks)
+
+    ctypedef struct eqv_match_options:
+        size_t size
+        double sigma, light_sigma, offset_sigma, prior, scene_sigma
+    const eqv_match_options MATCH_DEFAULTS "((eqv_match_options)EQV_MATCH_OPTIONS_INIT)"
+
+    ctypedef struct eqv_match:
+        double x, y, statistic, dof, log_p_value, posterior
+
+    eqv_status eqv_match_patch(
+        eqv_context* context, const eqv_image* image, const eqv_image* patch, int64_t count,
+        const eqv_match_options* options, eqv_match* matches, int64_t* found)
+
+    ctypedef struct eqv_camera_motion:
+        double camera_a[6]
+        double camera_b[6]
+        double rotation[9]
+        double translation[3]
+
+    enum:
+        EQV_UNMEASURED
+        EQV_NO_PARALLAX
+        EQV_AT_EPIPOLE
+        EQV_BEHIND_A
+        EQV_BEHIND_B
+
+    ctypedef struct eqv_depth:
+        eqv_image value, variance, chi2, flags
+
+    eqv_status eqv_inverse_depth(
+        eqv_context* context, const eqv_flow* flow, const eqv_image* points,
+        const eqv_camera_motion* motion, const eqv_depth* depth)
+
+    ctypedef struct eqv_fused:
+        eqv_image mean, covariance, chi2, dof
+
+    eqv_status eqv_fuse(
+        eqv_context* context, const eqv_image* means, const eqv_image* covariances, int64_t count,
+        const eqv_fused* fused)

@@ -19,8 +19,12 @@ extern "C" {
 enum {
     EQV_MAX_WINDOW = 1023,
     EQV_MAX_CHANGE_WINDOW = 127,
-    EQV_MAX_CHANNELS = 16, /* for noise models and change detection */
+    EQV_MAX_CHANNELS = 16, /* for noise models, change detection and motion */
     EQV_NOISE_KNOTS = 15,
+    EQV_MAX_MOTION_SIDE = 1 << 20, /* of a frame, for flow, tracking and warps */
+    EQV_MAX_MOTION_PIXELS = 1 << 30,
+    EQV_MAX_TRACK_WINDOW = 127,
+    EQV_MAX_FUSED_DIMENSION = 256,
     EQV_MAX_WORKERS = 1024,
     EQV_MAX_DIMENSION = 16384 /* of a Gaussian with a full covariance */
 };
@@ -347,6 +351,176 @@ EQV_API eqv_status eqv_foreground(eqv_context *context, const eqv_change *change
                                   const eqv_image *foreground, eqv_region **regions,
                                   int64_t *count);
 EQV_API void eqv_regions_free(eqv_region *regions);
+
+/* ---- Optical flow ---- */
+
+/* The caller's images for a result, one channel each: b[y + dy, x + dx] shows what a[y, x] does.
+ * `valid` is uint8, and the others float32 or float64. Where `valid` is 0 the vector is finite,
+ * and its covariance positive definite. */
+typedef struct eqv_flow {
+    eqv_image dx, dy, var_x, var_y, cov_xy, valid;
+} eqv_flow;
+
+typedef enum eqv_preset { EQV_FAST = 0, EQV_BALANCED, EQV_ACCURATE } eqv_preset;
+
+typedef struct eqv_flow_options {
+    size_t size;
+    eqv_preset preset;
+    const eqv_noise *noise;   /* one model for each channel; null: judged by the residuals */
+    const eqv_image *initial; /* a guess at (dx, dy), as two channels; null: none */
+} eqv_flow_options;
+#define EQV_FLOW_OPTIONS_INIT {sizeof(eqv_flow_options), EQV_BALANCED, NULL, NULL}
+
+EQV_API eqv_status eqv_optical_flow(eqv_context *context, const eqv_image *a, const eqv_image *b,
+                                    const eqv_flow_options *options, const eqv_flow *flow);
+
+/* Keeps its buffers and the last frame's pyramid. One thread may use it at a time. */
+typedef struct eqv_flow_stream eqv_flow_stream;
+
+/* Copies the preset and `channels` noise models; the options' initial flow is not used. */
+EQV_API eqv_status eqv_flow_stream_create(eqv_context *context, const eqv_flow_options *options,
+                                          int64_t channels, eqv_flow_stream **stream);
+/* The flow from the frame before to this one; `initial` may be null. The first frame fixes the
+ * shape, and gives a zero flow that is not valid. After a failure the stream is as it was. */
+EQV_API eqv_status eqv_flow_stream_update(eqv_context *context, eqv_flow_stream *stream,
+                                          const eqv_image *frame, const eqv_image *initial,
+                                          const eqv_flow *flow);
+EQV_API void eqv_flow_stream_free(eqv_flow_stream *stream);
+
+/* Sums over a window, and over channels, of the products of the mean frame's gradient (x, y)
+ * and the difference t = b - a. Each is float32 or float64. */
+typedef struct eqv_gradient_sums {
+    eqv_image xx, xy, yy, xt, yt, tt;
+} eqv_gradient_sums;
+
+EQV_API eqv_status eqv_flow_sums(eqv_context *context, const eqv_image *a, const eqv_image *b,
+                                 const eqv_window_options *options, const eqv_gradient_sums *sums);
+
+typedef struct eqv_lucas_kanade_options {
+    size_t size;
+    int64_t window; /* at least 3 */
+    double sigma;   /* the noise of one frame; 0: estimated from the residuals */
+    int is_signal;  /* `valid` asks nothing of dy */
+} eqv_lucas_kanade_options;
+#define EQV_LUCAS_KANADE_OPTIONS_INIT {sizeof(eqv_lucas_kanade_options), 7, 0, 0}
+
+typedef struct eqv_local_flow {
+    eqv_flow flow;
+    eqv_image chi2, dof; /* of the residual; float32 or float64 */
+    double sigma;        /* set by the call: given or estimated */
+} eqv_local_flow;
+
+/* One linear step, for motion below a pixel. */
+EQV_API eqv_status eqv_lucas_kanade(eqv_context *context, const eqv_image *a, const eqv_image *b,
+                                    const eqv_lucas_kanade_options *options,
+                                    eqv_local_flow *result);
+
+typedef enum eqv_interpolation { EQV_LINEAR = 0, EQV_CUBIC } eqv_interpolation;
+
+typedef struct eqv_warp_options {
+    size_t size;
+    eqv_interpolation interpolation;
+    int has_fill;
+    double fill; /* stands where NaN would */
+} eqv_warp_options;
+#define EQV_WARP_OPTIONS_INIT {sizeof(eqv_warp_options), EQV_LINEAR, 0, 0}
+
+/* out[y, x] = image[y + dy, x + dx], as float32 or float64. NaN where that is outside the image,
+ * or takes a missing pixel or vector. */
+EQV_API eqv_status eqv_warp(eqv_context *context, const eqv_image *image, const eqv_image *dx,
+                            const eqv_image *dy, const eqv_warp_options *options,
+                            const eqv_image *out);
+
+/* ---- Points ---- Lists of points are packed pairs (x, y). */
+
+typedef struct eqv_select_options {
+    size_t size;
+    int64_t window; /* at least 3 */
+    double min_distance;
+    const eqv_noise *noise; /* one model for each channel: drops what noise could give; or null */
+} eqv_select_options;
+#define EQV_SELECT_OPTIONS_INIT {sizeof(eqv_select_options), 7, 7, NULL}
+
+/* Up to `count` points, by falling Fisher information in their weakest direction. */
+EQV_API eqv_status eqv_select_points(eqv_context *context, const eqv_image *image, int64_t count,
+                                     const eqv_select_options *options, double *points,
+                                     int64_t *found);
+
+typedef struct eqv_track_options {
+    size_t size;
+    int64_t window;         /* from 5 to EQV_MAX_TRACK_WINDOW */
+    const eqv_noise *noise; /* one model for each channel; null: judged by the residuals */
+    const double *initial;  /* a guess at each point in b; null: where it was */
+} eqv_track_options;
+#define EQV_TRACK_OPTIONS_INIT {sizeof(eqv_track_options), 21, NULL, NULL}
+
+typedef struct eqv_track {
+    double point[2];
+    double covariance[4]; /* wide in any direction that was not measured */
+    double correlation;   /* of the two windows */
+    int64_t valid;        /* 0: lost */
+} eqv_track;
+
+EQV_API eqv_status eqv_track_points(eqv_context *context, const eqv_image *a, const eqv_image *b,
+                                    const double *points, int64_t count,
+                                    const eqv_track_options *options, eqv_track *tracks);
+
+typedef struct eqv_match_options {
+    size_t size;
+    double sigma, light_sigma, offset_sigma; /* as for eqv_patch_test */
+    double prior;                            /* that the patch is at any one place */
+    double scene_sigma; /* of a pixel's difference at a wrong place; 0: as the closest rival's */
+} eqv_match_options;
+#define EQV_MATCH_OPTIONS_INIT {sizeof(eqv_match_options), 0, 0, 0, 1e-6, 0}
+
+typedef struct eqv_match {
+    double x, y; /* of the patch's top left pixel */
+    double statistic, dof, log_p_value, posterior;
+} eqv_match;
+
+/* Up to `count` places, best first, that pass the test or come close to it. */
+EQV_API eqv_status eqv_match_patch(eqv_context *context, const eqv_image *image,
+                                   const eqv_image *patch, int64_t count,
+                                   const eqv_match_options *options, eqv_match *matches,
+                                   int64_t *found);
+
+/* ---- Depth ---- */
+
+/* A point X in the first camera's frame is rotation X + translation in the second's. Matrices
+ * are row-major; a camera is the first two rows of its calibration matrix. */
+typedef struct eqv_camera_motion {
+    double camera_a[6], camera_b[6], rotation[9], translation[3];
+} eqv_camera_motion;
+
+enum { /* why a depth is not valid */
+    EQV_UNMEASURED = 1,  /* the match is missing or not valid */
+    EQV_NO_PARALLAX = 2, /* depth does not move this point; chi2 has two degrees of freedom */
+    EQV_AT_EPIPOLE = 4,  /* only a depth of zero would explain the match */
+    EQV_BEHIND_A = 8,
+    EQV_BEHIND_B = 16
+};
+
+typedef struct eqv_depth {
+    eqv_image value, variance, chi2; /* float32 or float64 */
+    eqv_image flags;                 /* uint8 */
+} eqv_depth;
+
+/* 1/Z in the first camera. The flow is an input, whose `valid` may have null data. `points`
+ * has two channels, and says where each vector starts; null: at its pixel. */
+EQV_API eqv_status eqv_inverse_depth(eqv_context *context, const eqv_flow *flow,
+                                     const eqv_image *points, const eqv_camera_motion *motion,
+                                     const eqv_depth *depth);
+
+/* All float32 or float64. Where no estimate is left the mean is NaN, and variances infinite. */
+typedef struct eqv_fused {
+    eqv_image mean, covariance;
+    eqv_image chi2, dof; /* of the estimates' disagreement */
+} eqv_fused;
+
+/* Combines `count` independent estimates at each pixel, leaving out the missing ones. A mean has
+ * d channels, up to EQV_MAX_FUSED_DIMENSION, and a covariance d * d. */
+EQV_API eqv_status eqv_fuse(eqv_context *context, const eqv_image *means,
+                            const eqv_image *covariances, int64_t count, const eqv_fused *fused);
 
 #ifdef __cplusplus
 }

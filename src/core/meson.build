@@ -20,12 +20,26 @@ kernels = {
   'mode_parts': ['f32'],
   'scores': ['f32'],
   'null_law': ['f64'],
+  'pyramids': ['f32'],
+  'flow_search': ['f32'],
+  'flow_refine': ['f32'],
+  'flow_errors': ['f32'],
+  'flow_output': ['f32'],
+  'gradient_sums': ['f32', 'f64'],
+  'warps': ['f32', 'f64'],
+  'corners': ['f32'],
+  'tracks': ['f32'],
+  'patch_search': ['f64'],
+  'triangulation': ['f64'],
+  'fusion': ['f64'],
 }
 pipelines = [
   'checks', 'linalg', 'robust', 'sums', 'p_values', 'patches', 'gaussian',
   'levels', 'splines', 'noise_spectrum', 'noise', 'stabilize',
   'cell_weights', 'tone_curve', 'light_field', 'lighting', 'pair_noise', 'pair_fit',
   'samples', 'scoring', 'change', 'background', 'video', 'bitmaps', 'blobs', 'foreground',
+  'pyramid', 'flow_frames', 'flow_solver', 'flow', 'lucas_kanade', 'warp',
+  'peaks', 'tracking', 'matching', 'depth', 'fuse',
 ]
 
 cpu_paths = {'baseline': []}

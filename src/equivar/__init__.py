@@ -3,12 +3,20 @@
 from . import _equivar, _threadpoolctl
 from .change import Calibration, Change, Region, detect_change
 from .config import get_config, get_include, get_library_dir, show_config
+from .depth import DepthFlag, InverseDepth, inverse_depth
+from .flo import read_flo, write_flo
+from .flow import Flow, FlowStream, optical_flow
+from .fusion import Fused, fuse
 from .gaussian import Gaussian
+from .local_flow import FlowSums, LocalFlow, flow_sums, lucas_kanade
+from .matching import Matches, match_patch
 from .noise import NoiseModel, estimate_noise
 from .patches import PatchNoise, PatchTest, compare_patches, estimate_patch_noise, patch_test
 from .tails import log_p_value, p_value
+from .tracking import Tracks, select_points, track_points
 from .transforms import anscombe, arcsine, generalized_anscombe, square_root
 from .video import BackgroundModel
+from .warping import warp
 from .windows import window_sum
 
 __version__ = _equivar.version()
@@ -37,6 +45,26 @@ __all__ = [
     "show_config",
     "square_root",
     "window_sum",
+    "DepthFlag",
+    "InverseDepth",
+    "inverse_depth",
+    "read_flo",
+    "write_flo",
+    "Flow",
+    "FlowStream",
+    "optical_flow",
+    "Fused",
+    "fuse",
+    "FlowSums",
+    "LocalFlow",
+    "flow_sums",
+    "lucas_kanade",
+    "Matches",
+    "match_patch",
+    "Tracks",
+    "select_points",
+    "track_points",
+    "warp",
 ]
 
 _threadpoolctl.register()

@@ -112,9 +112,18 @@ def same_shape(a: Array, b: Array) -> None:
 def as_pair(
     a: ArrayLike, b: ArrayLike, channel_axis: int | None, mask: ArrayLike | None
 ) -> tuple[Image, Image]:
+    """The mask goes with `a` alone, which is enough where both are read at the same pixels."""
     first, second = as_image("a", a, channel_axis, mask), as_image("b", b, channel_axis)
     same_shape(first[0], second[0])
     return first, second
+
+
+def as_frames(
+    a: ArrayLike, b: ArrayLike, channel_axis: int | None, mask: ArrayLike | None
+) -> tuple[Image, Image]:
+    """The mask goes with both."""
+    first, second = as_pair(a, b, channel_axis, mask)
+    return first, second if mask is None else as_image("b", b, channel_axis, mask)
 
 
 def as_grid(array: Array, leading: int) -> Array:
@@ -165,3 +174,11 @@ def make_result(
 def frozen(array: Array) -> Array:
     array.setflags(write=False)
     return array
+
+
+def as_points(name: str, points: ArrayLike) -> Array:
+    """A packed n x 2 of float64. OpenCV's n x 1 x 2, and a single point, serve too."""
+    array = nan_where_hidden(name, points)
+    if array.size and (array.shape[-1:] != (2,) or array.shape[1:-1] not in ((), (1,))):
+        raise ValueError(f"{name} must be n points (x, y), not of shape {array.shape}")
+    return np.ascontiguousarray(array, FLOAT64).reshape(-1, 2)

@@ -280,7 +280,7 @@ def estimate_noise(
     return NoiseModel._of(_equivar.estimate_noise(images, workers))
 
 
-def compiled_noise(noise: NoiseModel | float | None, image: Array) -> _equivar.Noise | None:
+def compiled_noise(noise: NoiseModel | float | None, image: Array | None) -> _equivar.Noise | None:
     """A number is a standard deviation at every level."""
     if noise is None:
         return None
@@ -290,7 +290,8 @@ def compiled_noise(noise: NoiseModel | float | None, image: Array) -> _equivar.N
         if not 0 < noise < math.inf:
             raise ValueError(f"noise must be a positive standard deviation, not {noise}")
         noise = NoiseModel(offset=float(noise) ** 2)
-    noise._check_channels(image.shape[2] if image.ndim == 3 else 1)
+    if image is not None:
+        noise._check_channels(image.shape[2] if image.ndim == 3 else 1)
     return noise._compiled
 
 

@@ -1,10 +1,13 @@
 """Upper tails of the χ² and F laws."""
 
+from functools import cached_property
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _equivar
-from ._arrays import Array, make_result, map_dtype, nan_where_hidden, same_grids
+from ._arrays import Array, frozen, make_result, map_dtype, nan_where_hidden, same_grids
 
 
 def p_value(
@@ -66,3 +69,15 @@ def _tail(
         _equivar.p_value(x, counts, denominator_dof or 0, logarithm, results, workers)
 
     return make_result(out, statistics.shape, map_dtype(statistics), (statistics, dofs), fill)
+
+
+class Tails:
+    """The p-values of a result that has `chi2` and `dof`."""
+
+    @cached_property
+    def p_value(self: Any) -> Array:
+        return frozen(p_value(self.chi2, self.dof, workers=self._workers))
+
+    @cached_property
+    def log_p_value(self: Any) -> Array:
+        return frozen(log_p_value(self.chi2, self.dof, workers=self._workers))

@@ -1,18 +1,14 @@
-# The patch test. With A = [I, 1, Ix, Iy] and R = diag(ridges), Woodbury's identity gives
-#     s² D² = |d|² - (A'd)' (R + A'A)⁻¹ A'd,
-# which is the last pivot of the Gram matrix of [A, d] once R is added to its diagonal.
-from libc.math cimport INFINITY
+# The patch test, on the windows of a pair and on lists of patches.
 from libc.stdint cimport int64_t
 
 from capi cimport EQV_NO_MEMORY, EQV_OK
 from runtime cimport Arena
-from runtime.simd cimport (
-    LANES, SINGLE, any_lane, equal, load, real, select, splat, store, vmax, vreal,
-)
+from runtime.simd cimport LANES, SINGLE, any_lane, equal, load, real, splat, store, vreal
+from kernels.gram cimport MAX_PLANES, Model, add_products, distance, entry, read_model
 from kernels.patch_statistic cimport IMPRECISE, MAX_RANK, PatchJob
 from kernels.rows cimport (
     DROP_VALUE, Loader, Lookahead, Neighbours, begin_row, end_row, fetch, load_rows, look_ahead,
-    open_loader, open_neighbours, put, step_down, store_measured, store_rows, take_rows,
+    open_loader, open_neighbours, put, slope, step_down, store_measured, store_rows, take_rows,
 )
 from kernels.tiles cimport Batch, Tile, before_batches, ceil_divide, next_batch, tile_at
 from kernels.window cimport (
@@ -20,92 +16,10 @@ from kernels.window cimport (
     start_row, window_sum,
 )
 
-cdef enum:
-    MAX_PLANES = 15
-    MOST_CANCELLATION = 256  # |d|² over s² D², for four good digits in float32
-
-
-cdef struct Model:
-    real second_share, precision
-    real ridges[MAX_RANK]
-
-
-cdef inline Model read_model(const PatchJob* job) noexcept nogil:
-    cdef Model model
-    cdef int k
-    model.second_share = job.second_share
-    model.precision = job.precision
-    for k in range(MAX_RANK):
-        model.ridges[k] = job.ridges[k]
-    return model
-
-
-cdef inline int entry(int row, int column) noexcept nogil:
-    """The place of an entry in a packed lower triangle."""
-    return row * (row + 1) // 2 + column
-
-
-cdef inline void add_products(
-    vreal* gram, const vreal* columns, int rank, bint first
-) noexcept nogil:
-    cdef int j, k
-    for j in range(MAX_RANK + 1):
-        for k in range(MAX_RANK + 1):
-            if k <= j <= rank:
-                if first:
-                    gram[entry(j, k)] = columns[j] * columns[k]
-                else:
-                    gram[entry(j, k)] += columns[j] * columns[k]
-
-
-cdef inline vreal last_pivot(vreal* gram, const Model* model, int rank) noexcept nogil:
-    cdef vreal pivot, factor
-    cdef int step, j, k
-    for step in range(MAX_RANK):
-        if step < rank:
-            pivot = gram[entry(step, step)]
-            if step > 0:
-                pivot = vmax(pivot, splat(0))
-            pivot += model.ridges[step]
-            for j in range(MAX_RANK + 1):
-                if step < j <= rank:
-                    factor = gram[entry(j, step)] / pivot
-                    for k in range(MAX_RANK + 1):
-                        if step < k <= j:
-                            gram[entry(j, k)] -= factor * gram[entry(k, step)]
-    return gram[entry(rank, rank)]
-
-
-cdef inline vreal distance(
-    vreal* gram, const Model* model, int rank, bint may_overflow, vreal* excess
-) noexcept nogil:
-    """D². In float32, `excess` leaves zero if digits were lost or a sum overflowed."""
-    cdef vreal plain = gram[entry(rank, rank)], energy = gram[0]
-    cdef vreal reach = splat(1)
-    cdef int k
-    for k in range(0 if SINGLE else rank):
-        reach += gram[entry(k, k)] * <real>(1 / model.ridges[k])
-    cdef vreal rest = last_pivot(gram, model, rank)
-    if not SINGLE:  # the terms can explain only so much, even where rounding says otherwise
-        rest = select(equal(rest, rest), vmax(plain / reach, rest), splat(INFINITY))
-    elif rank > 0 and not may_overflow:
-        excess[0] = vmax(excess[0], plain - rest * <real>MOST_CANCELLATION)
-    elif rank > 0:
-        excess[0] += vmax(splat(0), plain - rest * <real>MOST_CANCELLATION + 0 * energy)
-    return rest * model.precision
-
 
 cdef inline vreal template_at(const Loader* rows, const Model* model, int64_t at) noexcept nogil:
     return (load(rows.values + at)
             + model.second_share * load(rows.values + rows.channels * rows.span + at))
-
-
-cdef inline vreal slope(
-    vreal before, vreal here, vreal after, vreal has_before, vreal has_here, vreal has_after
-) noexcept nogil:
-    """The central difference, or the one-sided one beside a missing pixel."""
-    return (((here - before) * has_before + (after - here) * has_after) * has_here
-            / vmax(has_before + has_after, splat(1)))
 
 
 cdef inline void pixel_columns(

@@ -8,7 +8,7 @@ from capi cimport (
 )
 from runtime cimport Arena, take, take_zeros
 from runtime.simd cimport (
-    LANES, SINGLE, lane, less, load, prefetch, real, select, splat, store, vreal,
+    LANES, SINGLE, lane, less, load, prefetch, real, select, splat, store, vmax, vreal,
 )
 from kernels.tiles cimport ceil_divide, round_up
 
@@ -102,6 +102,14 @@ cdef inline void step_down(Neighbours* near, int64_t y, int64_t x) noexcept nogi
         near.complete[k] = near.complete[k + 1]
     near.rows[last].values, near.rows[last].weights = values, weights
     near.complete[last] = load_rows(&near.rows[last], y + near.reach, x, near.rows[last].span)
+
+
+cdef inline vreal slope(
+    vreal before, vreal here, vreal after, vreal has_before, vreal has_here, vreal has_after
+) noexcept nogil:
+    """The central difference, or the one-sided one beside a missing pixel."""
+    return (((here - before) * has_before + (after - here) * has_after) * has_here
+            / vmax(has_before + has_after, splat(1)))
 
 
 cdef inline real* take_rows(Arena* arena, int64_t rows, int64_t span) noexcept nogil:

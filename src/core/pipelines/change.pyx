@@ -14,8 +14,8 @@ from kernels.scores cimport Laws
 from kernels.tiles cimport window_tiling
 from pipelines.change cimport part_images, pixel_rate, show_nothing
 from pipelines.checks cimport (
-    bad_channels, bad_context, bad_map, bad_noise, bad_options, bad_pair, bad_pointer, no_memory,
-    values_in,
+    bad_channels, bad_context, bad_map, bad_noise, bad_options, bad_pair, bad_pointer,
+    bad_window_within, no_memory, values_in,
 )
 from pipelines.pair_fit cimport PairFit, fit_pair
 from pipelines.scoring cimport LawSource, apply_laws, fit_laws
@@ -42,9 +42,7 @@ cdef public bint bad_rate "eqv_bad_rate"(eqv_context* context, double rate) noex
 cdef public bint bad_change_window "eqv_bad_change_window"(
     eqv_context* context, int64_t window
 ) noexcept nogil:
-    return not (3 <= window <= EQV_MAX_CHANGE_WINDOW and window % 2) and fail(
-        context, EQV_INVALID, "window must be odd and from 3 to %d, not %lld",
-        EQV_MAX_CHANGE_WINDOW, <long long>window)
+    return bad_window_within(context, window, 3, EQV_MAX_CHANGE_WINDOW)
 
 
 cdef public bint bad_change "eqv_bad_change"(

@@ -1,7 +1,9 @@
 # Argument checks. Each returns True, with the reason in the context, if the argument is wrong.
 from libc.stdint cimport int64_t
 
-from capi cimport EQV_NO_MEMORY, eqv_context, eqv_dtype, eqv_image, eqv_noise, eqv_status
+from capi cimport (
+    EQV_NO_MEMORY, eqv_context, eqv_dtype, eqv_flow, eqv_image, eqv_noise, eqv_status,
+)
 from runtime cimport fail
 
 cdef enum:  # sets of dtypes
@@ -19,10 +21,22 @@ cdef extern bint bad_output "eqv_bad_output"(
     eqv_context* context, const char* name, const eqv_image* output, int dtypes, int64_t channels,
     const eqv_image* first_input, const eqv_image* second_input) noexcept nogil
 cdef extern bint bad_window "eqv_bad_window"(eqv_context* context, int64_t window) noexcept nogil
+cdef extern bint bad_window_within "eqv_bad_window_within"(
+    eqv_context* context, int64_t window, int least, int most) noexcept nogil
+cdef extern bint bad_count "eqv_bad_count"(
+    eqv_context* context, int64_t count, const char* name, const void* items) noexcept nogil
 cdef extern bint bad_pointer "eqv_bad_pointer"(
     eqv_context* context, const char* name, const void* pointer) noexcept nogil
 cdef extern bint bad_channels "eqv_bad_channels"(
     eqv_context* context, const eqv_image* image) noexcept nogil
+cdef extern bint bad_frame "eqv_bad_frame"(
+    eqv_context* context, const eqv_image* image) noexcept nogil
+cdef extern bint bad_shape "eqv_bad_shape"(
+    eqv_context* context, const char* name, const eqv_image* image, const eqv_image* like,
+    int64_t channels) noexcept nogil
+cdef extern bint bad_flow "eqv_bad_flow"(
+    eqv_context* context, const eqv_flow* flow, const eqv_image* a,
+    const eqv_image* b) noexcept nogil
 cdef extern bint bad_noise "eqv_bad_noise"(
     eqv_context* context, const eqv_noise* noise, int64_t channels) noexcept nogil
 

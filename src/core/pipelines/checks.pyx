@@ -3,12 +3,13 @@ from libc.stdint cimport int64_t, uintptr_t
 from libc.string cimport memcpy
 
 from capi cimport (
-    EQV_INT64, EQV_INVALID, EQV_MAX_CHANNELS, EQV_MAX_WINDOW, EQV_MAX_WORKERS, EQV_NOISE_KNOTS,
-    EQV_UINT8, eqv_context, eqv_dtype, eqv_image, eqv_noise,
+    EQV_INT64, EQV_INVALID, EQV_MAX_CHANNELS, EQV_MAX_MOTION_PIXELS, EQV_MAX_MOTION_SIDE,
+    EQV_MAX_WINDOW, EQV_MAX_WORKERS, EQV_NOISE_KNOTS, EQV_UINT8, eqv_context, eqv_dtype, eqv_flow,
+    eqv_image, eqv_noise,
 )
 from runtime cimport fail
 from kernels.rows cimport item_size
-from pipelines.checks cimport values_in
+from pipelines.checks cimport BYTES, FLOATS, values_in
 
 
 cdef public eqv_image eqv_packed(
@@ -63,7 +64,7 @@ cdef public bint bad_image "eqv_bad_image"(
     return False
 
 
-cdef bint bad_shape(
+cdef public bint bad_shape "eqv_bad_shape"(
     eqv_context* context, const char* name, const eqv_image* image, const eqv_image* like,
     int64_t channels
 ) noexcept nogil:
@@ -125,6 +126,28 @@ cdef public bint bad_channels "eqv_bad_channels"(
         "right?", EQV_MAX_CHANNELS, <long long>image.channels)
 
 
+cdef public bint bad_frame "eqv_bad_frame"(
+    eqv_context* context, const eqv_image* image
+) noexcept nogil:
+    if (max(image.height, image.width) > EQV_MAX_MOTION_SIDE
+            or image.height * image.width > EQV_MAX_MOTION_PIXELS):
+        return fail(context, EQV_INVALID, "frames may have up to 2^30 pixels and 2^20 on a side, "
+                    "not %lld x %lld", <long long>image.height, <long long>image.width)
+    return bad_channels(context, image)
+
+
+cdef public bint bad_flow "eqv_bad_flow"(
+    eqv_context* context, const eqv_flow* flow, const eqv_image* a, const eqv_image* b
+) noexcept nogil:
+    return (bad_pointer(context, "flow", flow)
+            or bad_output(context, "dx", &flow.dx, FLOATS, 1, a, b)
+            or bad_output(context, "dy", &flow.dy, FLOATS, 1, a, b)
+            or bad_output(context, "var_x", &flow.var_x, FLOATS, 1, a, b)
+            or bad_output(context, "var_y", &flow.var_y, FLOATS, 1, a, b)
+            or bad_output(context, "cov_xy", &flow.cov_xy, FLOATS, 1, a, b)
+            or bad_output(context, "valid", &flow.valid, BYTES, 1, a, b))
+
+
 cdef public bint bad_noise "eqv_bad_noise"(
     eqv_context* context, const eqv_noise* noise, int64_t channels
 ) noexcept nogil:
@@ -149,11 +172,25 @@ cdef public bint bad_noise "eqv_bad_noise"(
     return False
 
 
-cdef public bint bad_window "eqv_bad_window"(eqv_context* context, int64_t window) noexcept nogil:
-    if 1 <= window <= EQV_MAX_WINDOW and window % 2:
+cdef public bint bad_window_within "eqv_bad_window_within"(
+    eqv_context* context, int64_t window, int least, int most
+) noexcept nogil:
+    if least <= window <= most and window % 2:
         return False
-    return fail(context, EQV_INVALID, "window must be odd and from 1 to %d, not %lld",
-                EQV_MAX_WINDOW, <long long>window)
+    return fail(context, EQV_INVALID, "window must be odd and from %d to %d, not %lld", least, most,
+                <long long>window)
+
+
+cdef public bint bad_window "eqv_bad_window"(eqv_context* context, int64_t window) noexcept nogil:
+    return bad_window_within(context, window, 1, EQV_MAX_WINDOW)
+
+
+cdef public bint bad_count "eqv_bad_count"(
+    eqv_context* context, int64_t count, const char* name, const void* items
+) noexcept nogil:
+    if count < 0:
+        return fail(context, EQV_INVALID, "count must not be negative: %lld", <long long>count)
+    return count > 0 and bad_pointer(context, name, items)
 
 
 cdef public bint bad_options "eqv_bad_options"(

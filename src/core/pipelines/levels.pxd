@@ -20,3 +20,13 @@ cdef extern void bound_measured "eqv_bound_measured"(
 # Takes one image or two. Without memory or measured pixels, it gives the identity and no limits.
 cdef extern void survey_levels "eqv_survey_levels"(
     const eqv_image* a, const eqv_image* b, Arena* arena, Levels* levels) noexcept nogil
+
+
+# A place in an image, as shares of its width and height.
+cdef struct Spread:
+    double across, down
+
+
+cdef inline void next_spread(Spread* place) noexcept nogil:
+    """The places are even and aperiodic, however many are taken."""
+    place.across, place.down = (place.across + 0.7548776662) % 1, (place.down + 0.5698402910) % 1

@@ -5,7 +5,7 @@ from capi cimport eqv_image
 from runtime cimport Arena, take
 from kernels.cells cimport Box
 from kernels.rows cimport Loader, fits_float32, load_rows, open_loader
-from pipelines.levels cimport Levels
+from pipelines.levels cimport Levels, Spread, next_spread
 from pipelines.robust cimport sample_quantile
 
 cdef enum:
@@ -82,16 +82,17 @@ cdef public void survey_levels "eqv_survey_levels"(
     cdef int64_t pixels = min(<int64_t>RUN, a.width), frames = loader.image_count, _, i
     cdef int64_t room = RUNS * RUN * frames * a.channels, between = 0, clear = 0, looked_at = 0
     cdef Sample sample = Sample(<double*>take(arena, room, sizeof(double)), 0, INFINITY)
-    cdef double low = INFINITY, high = -INFINITY, across = 0.5, down = 0.5
+    cdef double low = INFINITY, high = -INFINITY
+    cdef Spread place = Spread(0.5, 0.5)
     cdef int exponent
     levels[0] = Levels(0, 1, NAN, NAN, 0, -INFINITY, INFINITY, 0, 0)
     if arena.failed or a.height == 0 or a.width == 0:
         return
     loader.wants_weights = True
-    for _ in range(64 * RUNS):  # an even, aperiodic spread; it goes on where most is masked
-        across, down = (across + 0.7548776662) % 1, (down + 0.5698402910) % 1
-        load_rows(&loader, <int64_t>(down * a.height), <int64_t>(across * (a.width - pixels + 1)),
-                  pixels)
+    for _ in range(64 * RUNS):  # it goes on where most is masked
+        next_spread(&place)
+        load_rows(&loader, <int64_t>(place.down * a.height),
+                  <int64_t>(place.across * (a.width - pixels + 1)), pixels)
         add_run(&loader, pixels, &sample)
         looked_at += pixels * frames * a.channels
         if sample.count > room - RUN * frames * a.channels:

@@ -18,6 +18,7 @@ from pipelines.checks cimport (
     BYTES, COUNTS, FLOATS, bad_context, bad_options, bad_output, bad_pair, bad_pointer, bad_window,
     no_memory, values_in,
 )
+cimport pipelines.patches
 
 
 cdef bint bad_sigma(eqv_context* context, const char* name, double sigma) noexcept nogil:
@@ -26,7 +27,9 @@ cdef bint bad_sigma(eqv_context* context, const char* name, double sigma) noexce
     return fail(context, EQV_INVALID, "%s must be finite and not negative, not %g", name, sigma)
 
 
-cdef bint bad_model(eqv_context* context, const eqv_patch_options* model) noexcept nogil:
+cdef public bint bad_model "eqv_bad_patch_model"(
+    eqv_context* context, const eqv_patch_options* model
+) noexcept nogil:
     if not 1e-300 < model.sigma < 1e300:
         return fail(context, EQV_INVALID, "sigma must be positive and finite, not %g", model.sigma)
     if model.template_kind != EQV_TEMPLATE_MEAN and model.template_kind != EQV_TEMPLATE_FIRST:
@@ -36,11 +39,10 @@ cdef bint bad_model(eqv_context* context, const eqv_patch_options* model) noexce
             or bad_sigma(context, "shift_sigma", model.shift_sigma))
 
 
-cdef PatchJob plan(
+cdef public void plan_test "eqv_plan_patch_test"(
     const eqv_image* a, const eqv_image* b, const eqv_patch_options* model, bint may_slide,
-    const eqv_image* statistic, const eqv_image* measured
+    const eqv_image* statistic, const eqv_image* measured, PatchJob* job
 ) noexcept nogil:
-    cdef PatchJob job
     cdef int exponent
     job.a, job.b, job.statistic, job.measured = a, b, statistic, measured
     job.window, job.wants_parts = model.window, False
@@ -60,7 +62,6 @@ cdef PatchJob plan(
     job.ridges[0] = template_variance / model.light_sigma ** 2
     job.ridges[1] = variance / (model.offset_sigma * job.scale) ** 2
     job.ridges[2] = job.ridges[3] = template_variance / model.shift_sigma ** 2
-    return job
 
 
 cdef inline bint may_use_float32(const PatchJob* job) noexcept nogil:
@@ -102,7 +103,8 @@ cdef public eqv_status eqv_patch_test(
     if (bad_test(context, a, b, options, &model, statistic) or bad_window(context, model.window)
             or (measured != NULL and bad_output(context, "measured", measured, BYTES, 1, a, b))):
         return EQV_INVALID
-    cdef PatchJob job = plan(a, b, &model, True, statistic, measured)
+    cdef PatchJob job
+    plan_test(a, b, &model, True, statistic, measured, &job)
     job.tiling = window_tiling(
         a.height, a.width, model.window, 1024 if job.exact else 384 if job.rank <= 1 else 128)
     return parallel_for(context, window_tile, &job, job.tiling.count,
@@ -119,7 +121,8 @@ cdef public eqv_status eqv_compare_patches(
         return EQV_INVALID
     if model.shift_sigma:
         return fail(context, EQV_INVALID, "shift_sigma needs images: lists have no gradients")
-    cdef PatchJob job = plan(a, b, &model, False, statistic, dof)
+    cdef PatchJob job
+    plan_test(a, b, &model, False, statistic, dof, &job)
     job.tiling = pixel_tiling(a.height, a.width, a.channels)
     return parallel_for(context, list_tile, &job, job.tiling.count, 0.3 * values_in(a))
 
@@ -249,7 +252,8 @@ cdef public eqv_status eqv_estimate_patch_noise(
     cdef eqv_image parts = capi.eqv_packed(patches, EQV_FLOAT64, a.height, a.width, 4)
     cdef eqv_image counts = parts
     parts.channels, counts.channels, counts.data = 3, 1, &patches.values
-    cdef PatchJob job = plan(a, b, &model, False, &parts, &counts)
+    cdef PatchJob job
+    plan_test(a, b, &model, False, &parts, &counts, &job)
     job.wants_parts = True
     job.tiling = pixel_tiling(a.height, a.width, a.channels)
     cdef eqv_status status = parallel_for(

@@ -10,6 +10,7 @@ cdef extern from "runtime.h" nogil:
     const Arena EMPTY_ARENA "((eqv_arena){0})"
     void* take "eqv_take"(Arena* arena, int64_t count, size_t item_size)
     void* take_zeros "eqv_take_zeros"(Arena* arena, int64_t count, size_t item_size)
+    void reserve "eqv_reserve"(Arena* arena, size_t size)
     void release "eqv_release"(Arena* arena)
 
     eqv_status fail "eqv_fail"(eqv_context* context, eqv_status status, const char* format, ...)

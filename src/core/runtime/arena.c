@@ -35,6 +35,12 @@ static int grow(eqv_arena *arena, size_t bytes)
     return 1;
 }
 
+void eqv_reserve(eqv_arena *arena, size_t bytes)
+{
+    if (bytes > arena->left)
+        grow(arena, bytes);
+}
+
 void *eqv_take(eqv_arena *arena, int64_t count, size_t item_size)
 {
     if (count >= 0 && (uint64_t)count <= SIZE_MAX / 2 / item_size) {

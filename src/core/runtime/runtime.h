@@ -20,6 +20,8 @@ typedef struct eqv_arena {
 /* Aligned for any vector, and followed by one vector of slack. */
 void *eqv_take(eqv_arena *arena, int64_t count, size_t item_size);
 void *eqv_take_zeros(eqv_arena *arena, int64_t count, size_t item_size);
+/* Lets the next requests share one block, which costs fewer page faults than several. */
+void eqv_reserve(eqv_arena *arena, size_t bytes);
 void eqv_release(eqv_arena *arena);
 
 /* Does one task of a job, and returns a status. */

@@ -138,7 +138,7 @@ PRIMITIVE void v_store_uint8(uint8_t *p, vreal v)
 typedef BY_PRECISION(__mmask16, __mmask8) vmask;
 #define COMPARE(a, op, b, code) BY_PRECISION(_mm512_cmp_ps_mask, _mm512_cmp_pd_mask)(a, b, code)
 PRIMITIVE vreal v_select(vmask m, vreal yes, vreal no) { return NATIVE(mask_blend)(m, no, yes); }
-PRIMITIVE int v_any(vmask m) { return m != 0; }
+PRIMITIVE unsigned v_flags(vmask m) { return m; }
 #else
 typedef vint vmask;
 #define COMPARE(a, op, b, code) (vmask)(a op b)
@@ -150,17 +150,18 @@ PRIMITIVE vreal v_select(vmask m, vreal yes, vreal no)
     return (vreal)((m & (vint)yes) | (~m & (vint)no));
 #endif
 }
-PRIMITIVE int v_any(vmask m)
+PRIMITIVE unsigned v_flags(vmask m) /* a bit for each lane */
 {
 #if defined(__x86_64__)
-    return NATIVE(movemask)((vreal)m) != 0;
+    return NATIVE(movemask)((vreal)m);
 #else
-    whole any = 0;
-    EACH_LANE any |= m[lane];
-    return any != 0;
+    unsigned flags = 0;
+    EACH_LANE flags |= m[lane] & 1 << lane;
+    return flags;
 #endif
 }
 #endif
+PRIMITIVE int v_any(vmask m) { return v_flags(m) != 0; }
 PRIMITIVE vbits v_add_where(vmask m, vbits v, unsigned_whole n)
 {
 #if defined(__AVX512F__)
@@ -269,6 +270,52 @@ PRIMITIVE void v_transpose(vreal *rows)
                 rows[i] = (vreal)v_shuffle(low, high, lanes + other);
                 rows[i + step] = (vreal)v_shuffle(low, high, lanes + other + (unsigned_whole)step);
             }
+    }
+}
+
+/* v[index], for indices below LANES. */
+PRIMITIVE vreal v_pick(vreal v, vbits index) { return (vreal)v_shuffle((vbits)v, (vbits)v, index); }
+
+/* Four floats from each of the places at[0], at[4], ... */
+#if EQV_SINGLE
+PRIMITIVE vbits v_load_fours(const real *p, const whole *at)
+{
+#if defined(__AVX512F__)
+    __m512 v = _mm512_castps128_ps512(_mm_loadu_ps(p + at[0]));
+    v = _mm512_insertf32x4(v, _mm_loadu_ps(p + at[4]), 1);
+    v = _mm512_insertf32x4(v, _mm_loadu_ps(p + at[8]), 2);
+    return (vbits)_mm512_insertf32x4(v, _mm_loadu_ps(p + at[12]), 3);
+#elif defined(__AVX2__)
+    return (vbits)_mm256_loadu2_m128(p + at[4], p + at[0]);
+#else
+    return (vbits)v_load(p + at[0]);
+#endif
+}
+#endif
+
+/* taps[4 * row + k] = p[index + row * stride + k], for k below 4. Short loads and a transpose
+ * beat the gather instructions. */
+PRIMITIVE void v_gather_fours(const real *p, int64_t stride, vbits index, int rows, vreal *taps)
+{
+    whole at[LANES];
+    memcpy(at, &index, sizeof at);
+    __asm__("" : "+m"(at)); /* reloading the lanes is quicker than extracting them */
+#pragma GCC unroll 4
+    for (int row = 0; row < rows; row++, p += stride, taps += 4) {
+#if EQV_SINGLE
+        vbits lanes = v_lane_numbers(), group = lanes & ~3u;
+        vbits singles = group + (lanes >> 1 & 1) + (lanes & 1) * LANES;
+        vbits pairs = group + (lanes & 1) + (lanes >> 1 & 1) * LANES;
+        vbits a = v_load_fours(p, at), b = v_load_fours(p, at + 1);
+        vbits c = v_load_fours(p, at + 2), d = v_load_fours(p, at + 3);
+#pragma GCC unroll 4
+        for (unsigned k = 0; k < 4; k++)
+            taps[k] = (vreal)v_shuffle(v_shuffle(a, b, singles + (k & 2)),
+                                       v_shuffle(c, d, singles + (k & 2)), pairs + 2 * (k & 1));
+#else
+        for (int k = 0; k < 4; k++)
+            EACH_LANE taps[k][lane] = p[at[lane] + k];
+#endif
     }
 }
 

@@ -1,5 +1,5 @@
 # Cython takes vectors for scalars and passes their operators through to the C compiler.
-from libc.stdint cimport uint8_t, uint16_t
+from libc.stdint cimport int64_t, uint8_t, uint16_t
 
 
 cdef extern from "simd.h" nogil:
@@ -39,6 +39,8 @@ cdef extern from "simd.h" nogil:
     vreal select "v_select"(vmask m, vreal yes, vreal no)
     vbits add_where "v_add_where"(vmask m, vbits v, whole n)
     bint any_lane "v_any"(vmask m)
+    unsigned lane_flags "v_flags"(vmask m)
+    int lowest_flag "__builtin_ctz"(unsigned flags)
 
     vreal vmin "v_min"(vreal a, vreal b)
     vreal vmax "v_max"(vreal a, vreal b)
@@ -53,3 +55,6 @@ cdef extern from "simd.h" nogil:
     vreal every_nth "v_every_nth"(const real* p, int n, int first)
     void transpose "v_transpose"(vreal* rows)
     vreal lookup "v_lookup"(const real* table, vbits index)
+    vreal pick "v_pick"(vreal v, vbits index)
+    void gather_fours "v_gather_fours"(
+        const real* p, int64_t stride, vbits index, int rows, vreal* taps)

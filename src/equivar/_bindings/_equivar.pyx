@@ -4,7 +4,9 @@
 An input image is a pair (values, mask or None). Arrays have up to three axes: rows, columns and
 channels; one axis is one row.
 """
-from cpython.buffer cimport PyBUF_RECORDS, PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
+from cpython.buffer cimport (
+    PyBUF_RECORDS, PyBUF_RECORDS_RO, PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer,
+)
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport strlen
@@ -57,6 +59,42 @@ cdef eqv_image* output_view(array, eqv_image* image) except? NULL:
     return image
 
 
+cdef eqv_image* optional_view(source, eqv_image* image) except? NULL:
+    if source is None:
+        return NULL
+    return input_view(source, image)
+
+
+cdef int output_views(arrays, eqv_image* images) except -1:
+    """For a struct that starts with as many images."""
+    for k, array in enumerate(arrays):
+        output_view(array, images + <int64_t>k)
+    return 0
+
+
+cdef class Views:
+    """Those of any number of input images."""
+    cdef bytearray room
+    cdef eqv_image* images
+
+    def __cinit__(self, sources):
+        self.room = bytearray(len(sources) * sizeof(eqv_image))
+        self.images = <eqv_image*><char*>self.room
+        for k, source in enumerate(sources):
+            input_view(source, self.images + <int64_t>k)
+
+
+cdef void* address_of(array) except? NULL:
+    """Of a packed array, or of None."""
+    cdef Py_buffer buffer
+    if array is None:
+        return NULL
+    PyObject_GetBuffer(array, &buffer, PyBUF_SIMPLE)
+    cdef void* address = buffer.buf
+    PyBuffer_Release(&buffer)
+    return address
+
+
 cdef int64_t whole_number(str name, value) except? -1:
     if isinstance(value, bool) or not hasattr(value, "__index__"):
         raise TypeError(f"{name} must be an integer, not {value!r}")
@@ -70,6 +108,15 @@ cdef double number(str name, value) except? -1:
         return value
     except TypeError:
         raise TypeError(f"{name} must be a number, not {value!r}") from None
+
+
+cdef double positive_or_none(str name, value) except? -1:
+    """For an option that C leaves at 0."""
+    if value is None:
+        return 0
+    if not number(name, value) > 0:
+        raise ValueError(f"{name} must be positive or None, not {value}")
+    return value
 
 
 cdef int choice(str name, value, tuple choices) except -1:
@@ -118,3 +165,5 @@ include "gaussian.pxi"
 include "noise.pxi"
 include "change.pxi"
 include "video.pxi"
+include "flow.pxi"
+include "points.pxi"

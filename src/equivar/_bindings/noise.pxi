@@ -24,16 +24,13 @@ def estimate_noise(list frames, workers):
     cdef eqv_context context
     cdef capi.eqv_noise models[capi.EQV_MAX_CHANNELS]
     cdef int64_t count = len(frames)
-    cdef bytearray room = bytearray(count * sizeof(eqv_image))
-    cdef eqv_image* views = <eqv_image*><char*>room
+    cdef Views views = Views(frames)
     open_context(workers, &context)
-    for k, frame in enumerate(frames):
-        input_view(frame, views + <int64_t>k)
     with nogil:
-        status = capi.eqv_estimate_noise(&context, views, count, models)
+        status = capi.eqv_estimate_noise(&context, views.images, count, models)
     check(status, &context)
     channels = []
-    for c in range(views.channels):
+    for c in range(views.images.channels):
         channels.append(models[c])
     return channels
 

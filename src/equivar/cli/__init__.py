@@ -39,8 +39,16 @@ def _parser() -> argparse.ArgumentParser:
         return sub
 
     change = command("change", "Find what changed between two images.", "before.png after.png")
-    change.add_argument("a", type=Path, metavar="A", help="the earlier image")
-    change.add_argument("b", type=Path, metavar="B", help="the later image")
+
+    flow = command("flow", "Measure motion, with its covariance.", "frame1.png frame2.png")
+    flow.add_argument(
+        "--preset", choices=("fast", "balanced", "accurate"), default="balanced",
+        help="to solve at a quarter, half or full size (default: %(default)s)",
+    )  # fmt: skip
+
+    for sub in change, flow:
+        sub.add_argument("a", type=Path, metavar="A", help="the earlier image")
+        sub.add_argument("b", type=Path, metavar="B", help="the later image")
 
     demo = command("demo", "Find the change in a rendered scene, and check it.", "-o demo")
     demo.add_argument("--seed", type=int, default=0, help="of the scene and its noise")

@@ -1,0 +1,106 @@
+# The Fisher information of a window's shift in its weakest direction, and the peaks of a map.
+from libc.stdint cimport int64_t
+
+from capi cimport EQV_NO_MEMORY, EQV_OK
+from runtime cimport Arena
+from runtime.simd cimport (
+    LANES, at_most, equal, lane_flags, less, load, lowest_flag, real, select, splat, store, vmask,
+    vmax, vreal,
+)
+from kernels.corners cimport CornerJob, Peak, PeakJob
+from kernels.grey cimport open_grey, read_grey
+from kernels.planes cimport row_of
+from kernels.rows cimport Loader, Lookahead, fetch, look_ahead, take_rows
+from kernels.sampling cimport columns_from
+from kernels.symmetric cimport Axes, Symmetric, axes_of
+from kernels.tiles cimport Tile, ceil_divide, tile_at
+from kernels.window cimport (
+    HELD_RUNS, RUNS, Across, Window, add_term, can_hold_runs, finish_row, open_window, start_row,
+    window_sum,
+)
+
+
+cdef inline int score_tile(
+    const CornerJob* job, Tile tile, Across across, Arena* arena
+) noexcept nogil:
+    cdef Window window = open_window(&job.grey.image, tile, job.window, 3, False, across, arena)
+    cdef int64_t span = window.span + LANES, y, i, x
+    cdef Loader loader = open_grey(job.grey, span, arena)
+    cdef real* above = take_rows(arena, 1, span)
+    cdef real* row = take_rows(arena, 1, span)
+    cdef real* below = take_rows(arena, 1, span)
+    cdef real* scores
+    cdef real least = job.least
+    cdef Lookahead ahead
+    cdef vreal gx, gy, zero = splat(0)
+    cdef vmask known
+    cdef Axes axes
+    if arena.failed:
+        return EQV_NO_MEMORY
+    for y in range(window.top - 2, window.bottom):
+        above, row, below = row, below, above
+        read_grey(job.grey, &loader, y + 1, window.left - 1, span, below)
+        if y < window.top:
+            continue
+        start_row(&window, y)
+        ahead = look_ahead(&job.grey.image, y + 3, window.left)
+        for i in range(window.span // LANES):
+            x = i * LANES
+            fetch(ahead, x)
+            gx = 0.5 * (load(row + x + 2) - load(row + x))
+            gy = 0.5 * (load(below + x + 1) - load(above + x + 1))
+            known = equal(gx + gy, gx + gy)
+            add_term(&window, 0, x, select(known, gx * gx, zero))
+            add_term(&window, 1, x, select(known, gy * gy, zero))
+            add_term(&window, 2, x, select(known, gx * gy, zero))
+        if not finish_row(&window, y):
+            continue
+        scores = row_of(&job.scores, y - window.radius) + tile.left
+        for i in range(ceil_divide(tile.width, LANES) - 1, -1, -1):
+            x = i * LANES
+            axes = axes_of(Symmetric(window_sum(&window, 0, x), window_sum(&window, 1, x),
+                                     window_sum(&window, 2, x)))
+            # A straight edge has a minor axis too, from rounding.
+            store(scores + x, select(less(axes.major * <real>1e-4 + least, axes.minor), axes.minor,
+                                     zero))
+    return EQV_OK
+
+
+cdef public int corner_tile "VARIANT(corner_scores)"(
+    const void* work, int64_t task, Arena* arena
+) noexcept nogil:
+    cdef const CornerJob* job = <const CornerJob*>work
+    cdef Tile tile = tile_at(&job.tiling, task)
+    if can_hold_runs(job.window):
+        return score_tile(job, tile, HELD_RUNS, arena)
+    return score_tile(job, tile, RUNS, arena)
+
+
+cdef inline vreal most_of_three(const real* middle) noexcept nogil:
+    return vmax(vmax(load(middle - 1), load(middle + 1)), load(middle))
+
+
+cdef public int peak_tile "VARIANT(find_peaks)"(
+    const void* work, int64_t task, Arena* arena
+) noexcept nogil:
+    cdef const PeakJob* job = <const PeakJob*>work
+    cdef Tile tile = tile_at(&job.tiling, task)
+    cdef Peak* peaks = job.peaks + task * job.room
+    cdef int64_t stride = job.scores.stride, count = 0, y, i, x
+    cdef const real* at
+    cdef unsigned flags
+    cdef int k
+    for y in range(tile.top, tile.bottom):
+        for i in range(ceil_divide(tile.width, LANES)):
+            x = tile.left + i * LANES
+            at = row_of(&job.scores, y) + x
+            flags = lane_flags(
+                less(vmax(most_of_three(at - stride), load(at - 1)), load(at))
+                & at_most(vmax(most_of_three(at + stride), load(at + 1)), load(at))
+                & less(columns_from(x), splat(job.scores.width)))
+            while flags:
+                k = lowest_flag(flags)
+                peaks[count] = Peak(at[k], x + k, y)
+                count, flags = count + 1, flags & (flags - 1)
+    job.counts[task] = count
+    return EQV_OK

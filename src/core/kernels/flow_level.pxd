@@ -1,0 +1,46 @@
+# What the kernels of dense flow share: one level of the pyramid.
+from libc.stdint cimport int64_t
+
+from capi cimport eqv_flow, eqv_image
+from runtime cimport Kernel
+from runtime.simd cimport vreal
+from kernels.planes cimport Plane
+from kernels.sampling cimport CUBIC, sample
+from kernels.tiles cimport Tiling
+
+
+# A kernel reads `flow`, and writes `result`.
+cdef struct FlowLevel:
+    int index             # the level is 2^index times smaller than the frames
+    Plane a, b            # the local contrast of each frame
+    Plane flow[2]
+    Plane result[3]
+    Plane coarse[3]       # the covariance of the level above: xx, yy and xy
+    eqv_image guess       # the caller's flow at this level's pixels; without data, zero
+    float smoothness
+    int linearisations, sweeps
+    Tiling tiling
+
+
+# The finest level's flow and covariance, on their way to the caller.
+cdef struct FlowOutput:
+    int index
+    Plane planes[5]
+    const eqv_image* measured[2]  # uint8, for each frame; null where nothing is missing
+    const eqv_flow* flow
+    Tiling tiling
+
+
+cdef extern from "runtime.h":
+    Kernel start_flow "DISPATCH(start_flow_f32)"
+    Kernel enlarge_flow "DISPATCH(enlarge_flow_f32)"
+    Kernel try_neighbours "DISPATCH(try_neighbours_f32)"
+    Kernel median_flow "DISPATCH(median_flow_f32)"
+    Kernel refine_flow "DISPATCH(refine_flow_f32)"
+    Kernel flow_covariance "DISPATCH(flow_covariance_f32)"
+    Kernel write_flow "DISPATCH(write_flow_f32)"
+
+
+cdef inline vreal warped(const Plane* b, int64_t x, int64_t y, vreal dx, vreal dy) noexcept nogil:
+    """What the pixels from (x, y) on see in b; NaN outside it."""
+    return sample(b, x, y, dx, dy, CUBIC, 0.8)

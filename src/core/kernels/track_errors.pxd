@@ -1,0 +1,147 @@
+# The covariance of an aligned window, and whether it still shows the same thing.
+#
+# Noise gives Fisher's covariance. Real scenes add more, wherever the residual shows that the window
+# did not move as one. The weights of those terms were fitted to scenes with a known flow.
+from libc.math cimport fabs, sqrt
+from libc.stdint cimport int64_t
+
+from capi cimport eqv_track
+from runtime.simd cimport (
+    LANES, equal, lane, less, load, real, select, splat, total, vmask, vmax, vreal,
+)
+from kernels.alignment cimport Aligner
+from kernels.sampling cimport columns_from
+from kernels.symmetric cimport Axes, Symmetric, along, axes_of, well_conditioned
+from kernels.tiles cimport ceil_divide
+
+cdef enum:
+    MOST_VARIANCE = 6  # in x and y together, of a point that is not lost
+
+cdef enum:  # sums over the window, with r its residual in the first frame's unit
+    SQUARES     # r²
+    ON_EDGES    # r² |g|²
+    LAGGED      # r times its neighbour's, to which white noise adds nothing
+    XX, YY, XY  # one frame's gradient times the other's; the same holds
+    STRAIN      # four: r times each gradient, times x and times y
+    INNER = STRAIN + 4  # weighted to the middle 5 x 5: 1, the lagged product, a and a²
+    INNER_LAGGED, INNER_A, INNER_AA, SUMS
+
+
+# What else is known of a point.
+cdef struct Clues:
+    double sigmas[2]     # the noise of each frame; 0: unknown
+    double wide_flow[2]  # the flow of a window four times as wide, less the point's own
+    double wide_misfit   # 1 - the correlation of a window twice as wide
+
+
+cdef inline vreal known_part(vmask known, vreal value) noexcept nogil:
+    return select(known & equal(value, value), value, splat(0))
+
+
+cdef inline void sum_residuals(const Aligner* aligner, real gain, double* totals) noexcept nogil:
+    cdef vreal sums[SUMS]
+    cdef vreal r, lagged, gx, gy, bx, by, columns, inner
+    cdef vmask known
+    cdef real offset = aligner.pivot_a + aligner.mean_a - gain * aligner.mean_b, row
+    cdef int64_t stride = aligner.a.stride, span = aligner.span, i, y
+    cdef const real* terms = aligner.terms
+    cdef const real* a
+    cdef const real* b
+    cdef int k
+    for k in range(SUMS):
+        sums[k] = splat(0)
+    for i in range(ceil_divide(aligner.size, LANES)):
+        columns = columns_from(i * LANES) - <real>(aligner.size // 2)
+        for y in range(aligner.size):
+            a = aligner.a.data + (y + 1) * stride + i * LANES + 1
+            b = aligner.b + (y + 1) * span + i * LANES + 1
+            r, row = gain * load(b) + offset - load(a), y - aligner.size // 2
+            known = less(splat(0), load(terms + 3 * LANES)) & equal(r, r)
+            r = select(known, r, splat(0))
+            lagged = known_part(known, r * (offset + 0.5 * (
+                gain * (load(b + 1) + load(b + span)) - load(a + 1) - load(a + stride))))
+            gx, gy = load(terms + LANES) - aligner.mean_x, load(terms + 2 * LANES) - aligner.mean_y
+            bx = <real>(0.5 * gain) * (load(b + 1) - load(b - 1)) - aligner.mean_x
+            by = <real>(0.5 * gain) * (load(b + span) - load(b - span)) - aligner.mean_y
+            sums[SQUARES], sums[LAGGED] = sums[SQUARES] + r * r, sums[LAGGED] + lagged
+            sums[ON_EDGES] += r * r * (gx * gx + gy * gy)
+            sums[XX] += known_part(known, gx * bx)
+            sums[YY] += known_part(known, gy * by)
+            sums[XY] += known_part(known, 0.5 * (gx * by + gy * bx))
+            for k in range(4):
+                sums[STRAIN + k] += (gy if k & 2 else gx) * r * (splat(row) if k & 1 else columns)
+            if fabs(row) < 2.5:
+                inner = known_part(known, vmax(
+                    1 - (columns * columns + row * row) * <real>0.16, splat(0)))
+                sums[INNER] += inner
+                sums[INNER_LAGGED] += inner * lagged
+                sums[INNER_A] += inner * load(terms)
+                sums[INNER_AA] += inner * load(terms) * load(terms)
+            terms += 4 * LANES
+    for k in range(SUMS):
+        totals[k] = total(sums[k])
+
+
+cdef inline Symmetric noise_covariance(
+    const double* sums, double n, double variance, real excess, double wide
+) noexcept nogil:
+    # In units of the variance, chance gives the products of gradients a deviation of about √n / 3,
+    # and the noise of one frame adds n / 8 to the score's variance.
+    cdef Axes axes = axes_of(Symmetric(
+        splat(sums[XX] / variance), splat(sums[YY] / variance), splat(sums[XY] / variance)))
+    cdef vreal chance = splat(1.3 * sqrt(n)), own = splat(n / 8)
+    return along(
+        &axes,
+        select(less(chance, axes.major), excess * (axes.major + own) / (axes.major * axes.major),
+               splat(wide)),
+        select(less(chance + axes.major * <real>1e-4, axes.minor),
+               excess * (axes.minor + own) / (axes.minor * axes.minor), splat(wide)))
+
+
+cdef inline double scene_variance(
+    const Aligner* aligner, const double* sums, double noise, const Clues* clues
+) noexcept nogil:
+    """In every direction. `strain` is the mean square of the flow's change across the window."""
+    cdef double strain = 12 / aligner.count * (
+        (sums[STRAIN] ** 2 + sums[STRAIN + 1] ** 2) / aligner.xx
+        + (sums[STRAIN + 2] ** 2 + sums[STRAIN + 3] ** 2) / aligner.yy)
+    strain = (strain - 8 * noise) / (aligner.xx + aligner.yy) if strain > 8 * noise else 0
+    # Aliasing, blur and shading leave their residual on edges; noise leaves it anywhere.
+    cdef double unevenness = max(
+        aligner.count * sums[ON_EDGES] / (sums[SQUARES] * (aligner.xx + aligner.yy) + 1e-60)
+        - 1 - 3 / sqrt(aligner.count), 0)
+    cdef double signs = strain / 3e-4 + 3 * unevenness
+    cdef double bends = signs / (1 + signs)  # near 1 once the window is seen to deform
+    cdef double n = sums[INNER] + 1e-9
+    # The point itself may lie on another surface than the texture that was followed.
+    cdef double stranded = (max(sums[INNER_LAGGED] - 0.6 * noise * n, 0)
+                            / (sums[INNER_AA] - sums[INNER_A] ** 2 / n + noise * n))
+    return (3e-5 + 0.5 * strain + bends * (0.04 + 16 * clues.wide_misfit ** 2)
+            + 150 * stranded ** 2)
+
+
+cdef inline void judge(const Aligner* aligner, const Clues* clues, eqv_track* track) noexcept nogil:
+    """The track comes in lost, with a wide covariance."""
+    cdef double sums[SUMS]
+    cdef double n = aligner.count, gain = sqrt(aligner.aa / aligner.bb)
+    sum_residuals(aligner, gain, sums)
+    cdef double variance = max(sums[SQUARES] / (n - 4), 1e-12 * aligner.aa / n)
+    # What noise cannot explain. Interpolation makes a tenth of it look like structure.
+    cdef double misfit = min(max(sums[LAGGED] / n - variance * (0.1 + 2 / sqrt(n)), 0), variance)
+    cdef double noise = clues.sigmas[0] ** 2 + (gain * clues.sigmas[1]) ** 2
+    if noise:
+        misfit = max(variance - noise * (1 + 3 * sqrt(2 / n)), 0)
+        variance = max(variance, noise / 2)
+    if not (track.correlation > min(6 / sqrt(n), 0.9) and misfit < 0.3 * aligner.aa / n):
+        return
+
+    cdef Symmetric c = noise_covariance(sums, n, variance, 1 + 15 * misfit / variance,
+                                        track.covariance[0])
+    cdef real scene = scene_variance(aligner, sums, max(variance - misfit, variance / 100), clues)
+    cdef real x = clues.wide_flow[0], y = clues.wide_flow[1]
+    cdef real share = 0.4 * max(1 - 0.3 / (sqrt(x * x + y * y) + 1e-9), 0) ** 2
+    c = well_conditioned(Symmetric(c.xx + (scene + share * x * x), c.yy + (scene + share * y * y),
+                                   c.xy + share * x * y))
+    track.covariance[0], track.covariance[3] = lane(c.xx, 0), lane(c.yy, 0)
+    track.covariance[1] = track.covariance[2] = lane(c.xy, 0)
+    track.valid = track.covariance[0] + track.covariance[3] < MOST_VARIANCE

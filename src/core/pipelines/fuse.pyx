@@ -1,0 +1,46 @@
+from libc.stdint cimport int64_t
+
+from capi cimport (
+    EQV_INVALID, EQV_MAX_FUSED_DIMENSION, eqv_context, eqv_fused, eqv_image, eqv_status,
+)
+from runtime cimport fail, parallel_for
+from kernels.fusion cimport FuseJob, fuse_tile
+from kernels.tiles cimport pixel_tiling
+from pipelines.checks cimport (
+    FLOATS, bad_context, bad_image, bad_output, bad_pointer, bad_shape, values_in,
+)
+
+
+cdef public eqv_status eqv_fuse(
+    eqv_context* context, const eqv_image* means, const eqv_image* covariances, int64_t count,
+    const eqv_fused* fused
+) noexcept nogil:
+    if bad_context(context):
+        return EQV_INVALID
+    if count < 1:
+        return fail(context, EQV_INVALID, "there must be at least one estimate to fuse")
+    if (bad_image(context, "means", means) or bad_pointer(context, "covariances", covariances)
+            or bad_pointer(context, "fused", fused)):
+        return EQV_INVALID
+    cdef int64_t d = means.channels, k, j
+    if d > EQV_MAX_FUSED_DIMENSION:
+        return fail(context, EQV_INVALID, "estimates may have up to %d dimensions, not %lld",
+                    EQV_MAX_FUSED_DIMENSION, <long long>d)
+    for k in range(count):
+        if (bad_image(context, "a mean", means + k)
+                or bad_shape(context, "a mean", means + k, means, d)
+                or bad_image(context, "a covariance", covariances + k)
+                or bad_shape(context, "a covariance", covariances + k, means, d * d)):
+            return EQV_INVALID
+        for j in range(4):
+            if bad_output(context, "each map of fused", &fused.mean + j, FLOATS,
+                          d if j == 0 else d * d if j == 1 else 1, means + k, covariances + k):
+                return EQV_INVALID
+    cdef FuseJob job = FuseJob(means, covariances, count, fused,
+                               pixel_tiling(means.height, means.width, d * d))
+    cdef eqv_status status = parallel_for(context, fuse_tile, &job, job.tiling.count,
+                                          count * d * values_in(means))
+    if status == EQV_INVALID:
+        return fail(context, status, "each covariance must be symmetric and positive definite, and "
+                    "each variance positive; use NaN or infinity for an estimate that is missing")
+    return status

@@ -1,0 +1,177 @@
+# Where a patch lies in an image, and how probable each place is.
+from libc.math cimport INFINITY, exp, log, log1p, sqrt
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy
+
+cimport capi
+from capi cimport (
+    EQV_FLOAT32, EQV_FLOAT64, EQV_INVALID, MATCH_DEFAULTS, PATCH_DEFAULTS, eqv_context,
+    eqv_image, eqv_match, eqv_match_options, eqv_patch_options, eqv_status,
+)
+from runtime cimport EMPTY_ARENA, Arena, fail, parallel_for, release, take
+from kernels.corners cimport Peak
+from kernels.patch_search cimport SearchJob, Tap, search_patch
+from kernels.planes cimport Plane, plane_in, plane_size
+from kernels.rows cimport Loader, load_rows, open_loader
+from kernels.tiles cimport make_tiling
+from pipelines.checks cimport (
+    bad_context, bad_count, bad_frame, bad_image, bad_options, bad_pointer, no_memory, values_in,
+)
+from pipelines.p_values cimport map_tails
+from pipelines.patches cimport bad_model, plan_test
+from pipelines.peaks cimport Peaks, next_peak, open_peaks
+
+cdef enum:
+    MOST_MISFIT = 16
+    RIVALS = 256  # places that share the posterior, beyond those asked for
+
+
+cdef int64_t common_divisor(int64_t a, int64_t b) noexcept nogil:
+    return common_divisor(b, a % b) if b else a
+
+
+cdef void list_taps(SearchJob* job, Arena* arena) noexcept nogil:
+    cdef const eqv_image* patch = job.test.a
+    cdef Loader loader = open_loader(patch, NULL, patch.width, arena)
+    cdef Tap* in_order = <Tap*>take(arena, <int64_t>values_in(patch), sizeof(Tap))
+    cdef Tap* taps = <Tap*>take(arena, <int64_t>values_in(patch), sizeof(Tap))
+    cdef int64_t count = 0, at = 0, y, x, channel, step
+    loader.scale, loader.wants_weights = job.test.scale, True
+    for y in range(0 if arena.failed else patch.height):
+        load_rows(&loader, y, 0, patch.width)
+        for x in range(patch.width):
+            for channel in range(patch.channels if loader.weights[x] else 0):
+                in_order[count] = Tap(loader.values[channel * loader.span + x], y, x, channel)
+                count += 1
+    step = <int64_t>(0.618 * count + 0.382 * sqrt(count))  # golden, in rows and in columns
+    while count and common_divisor(count, step) != 1:
+        step += 1
+    for x in range(count):
+        taps[x], at = in_order[at], (at + step) % count
+    job.taps, job.count = taps, count
+
+
+cdef inline eqv_image column_of(const double* field, int64_t count) noexcept nogil:
+    cdef eqv_image column = capi.eqv_packed(field, EQV_FLOAT64, 1, count, 1)
+    column.pixel_stride = sizeof(eqv_match)
+    return column
+
+
+cdef double rival_misfit(const SearchJob* job, int64_t count, int64_t own) noexcept nogil:
+    """That of the best other place that the test rejects."""
+    cdef const eqv_match* matches = job.matches
+    cdef int64_t i
+    for i in range(count):
+        if i != own and matches[i].log_p_value < log(1e-6):
+            return matches[i].statistic / matches[i].dof
+    return job.limit
+
+
+cdef void weigh(const SearchJob* job, int64_t count, const eqv_match_options* chosen) noexcept nogil:
+    """Each place's Bayes ratio B, and then B / (1 + Σ B): the patch is in one place at most."""
+    cdef eqv_match* matches = job.matches
+    cdef double largest = 0, whole, ratio = chosen.scene_sigma ** 2 / (2 * chosen.sigma ** 2)
+    cdef int64_t i
+    for i in range(count):
+        if not chosen.scene_sigma:
+            ratio = rival_misfit(job, count, i)
+        matches[i].posterior = (matches[i].dof / 2 * log(ratio)
+                                - matches[i].statistic / 2 * (1 - 1 / ratio)
+                                + log(chosen.prior) - log1p(-chosen.prior))
+        largest = max(largest, matches[i].posterior)
+    whole = exp(-largest)
+    for i in range(count):
+        matches[i].posterior = exp(matches[i].posterior - largest)
+        whole += matches[i].posterior
+    for i in range(count):
+        matches[i].posterior /= whole
+
+
+cdef eqv_status find_places(
+    eqv_context* context, SearchJob* job, int64_t most, Arena* arena, int64_t* count
+) noexcept nogil:
+    """Leaves them in the job's `matches`, tested."""
+    cdef const eqv_image* patch = job.test.a
+    cdef int64_t height = job.test.b.height - patch.height + 1
+    cdef int64_t width = job.test.b.width - patch.width + 1
+    cdef Plane scores = plane_in(<float*>take(arena, plane_size(height, width), sizeof(float)),
+                                 height, width)
+    cdef Peaks peaks
+    cdef const Peak* peak
+    cdef eqv_status status
+    list_taps(job, arena)
+    if arena.failed:
+        return no_memory(context)
+    if job.count == 0:
+        return fail(context, EQV_INVALID, "patch has no measured pixel")
+    job.scores = capi.eqv_packed(scores.data, EQV_FLOAT32, height, width, 1)
+    job.scores.row_stride, job.matches = scores.stride * sizeof(float), NULL
+    job.tiling = make_tiling(height, width, max(2 * patch.height, 64), max(4 * patch.width, 256))
+    # Large patches tell close rivals apart, and a tight limit drops the other places sooner.
+    job.limit = min(2 + 400.0 / job.count, MOST_MISFIT)
+    while True:
+        status = (parallel_for(context, search_patch, job, job.tiling.count, 2.0 * height * width)
+                  or open_peaks(context, &scores, 0, arena, &peaks))
+        if status:
+            return status
+        if peaks.left or job.limit == MOST_MISFIT:
+            break
+        job.limit = min(2.5 * job.limit, MOST_MISFIT)
+    job.matches = <eqv_match*>take(arena, min(most, peaks.left), sizeof(eqv_match))
+    if arena.failed:
+        return no_memory(context)
+    while count[0] < most and peaks.left:
+        peak = next_peak(&peaks)
+        job.matches[count[0]].x, job.matches[count[0]].y = peak.x, peak.y
+        count[0] += 1
+    cdef eqv_image statistics = column_of(&job.matches.statistic, count[0])
+    cdef eqv_image dof = column_of(&job.matches.dof, count[0])
+    cdef eqv_image tails = column_of(&job.matches.log_p_value, count[0])
+    return (parallel_for(context, search_patch, job, count[0], 3.0 * count[0] * job.count)
+            or map_tails(context, &statistics, 1, &dof, 0, True, &tails))
+
+
+cdef bint bad_search(
+    eqv_context* context, const eqv_image* image, const eqv_image* patch,
+    const eqv_match_options* chosen
+) noexcept nogil:
+    if (patch.channels != image.channels or not 0 < patch.height <= image.height
+            or not 0 < patch.width <= image.width):
+        return fail(context, EQV_INVALID, "patch must fit in image, and have its channels")
+    if not 0 < chosen.prior < 1:
+        return fail(context, EQV_INVALID, "prior must lie between 0 and 1, not %g", chosen.prior)
+    if chosen.scene_sigma and not sqrt(2) * chosen.sigma < chosen.scene_sigma < INFINITY:
+        return fail(context, EQV_INVALID, "scene_sigma must be finite, and above the noise of a "
+                    "difference, %g", sqrt(2) * chosen.sigma)
+    return False
+
+
+cdef public eqv_status eqv_match_patch(
+    eqv_context* context, const eqv_image* image, const eqv_image* patch, int64_t count,
+    const eqv_match_options* options, eqv_match* matches, int64_t* found
+) noexcept nogil:
+    cdef eqv_match_options chosen = MATCH_DEFAULTS
+    cdef eqv_patch_options model = PATCH_DEFAULTS
+    if bad_context(context) or bad_options(context, options, &chosen):
+        return EQV_INVALID
+    model.sigma, model.light_sigma = chosen.sigma, chosen.light_sigma
+    model.offset_sigma = chosen.offset_sigma
+    if (bad_model(context, &model) or bad_image(context, "image", image)
+            or bad_frame(context, image) or bad_image(context, "patch", patch)
+            or bad_search(context, image, patch, &chosen)
+            or bad_count(context, count, "matches", matches)
+            or bad_pointer(context, "found", found)):
+        return EQV_INVALID
+
+    cdef Arena arena = EMPTY_ARENA
+    cdef SearchJob job
+    cdef int64_t places = 0
+    plan_test(patch, image, &model, False, NULL, NULL, &job.test)
+    cdef eqv_status status = find_places(
+        context, &job, min(count, image.height * image.width) + RIVALS, &arena, &places)
+    found[0] = 0 if status else min(count, places)
+    if found[0]:
+        weigh(&job, places, &chosen)
+        memcpy(matches, job.matches, found[0] * sizeof(eqv_match))
+    release(&arena)
+    return status
