@@ -4,8 +4,8 @@ import tempfile
 from pathlib import Path
 
 import imageio.v3 as iio
-import numpy as np
 import motion_data
+import numpy as np
 from inputs import motions, scenes
 from matplotlib.figure import Figure
 from tables import motion

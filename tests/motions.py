@@ -101,7 +101,9 @@ def track_stereo(folder, count=1000):
     """The share of visible corners that is tracked, and their errors of depth in deviations."""
     a, b, visible = (read_grey(folder / f"{name}.png") for name in ("im0", "im1", "mask0nocc"))
     text = (folder / "calib.txt").read_text()
-    first, second = (np.array(m.replace(";", "").split(), float) for m in re.findall(r"\[(.*)\]", text))
+    first, second = (
+        np.array(m.replace(";", "").split(), float) for m in re.findall(r"\[(.*)\]", text)
+    )
     baseline = float(re.search(r"baseline= *(\S+)", text)[1])
     points = ev.select_points(a, count)
     x, y = points.astype(int).T

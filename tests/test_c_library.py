@@ -46,6 +46,8 @@ def test_a_c_program_gets_the_same_bits_as_python(tmp_path):
     points = a.reshape(-1, 3)[:1000]
     model = ev.BackgroundModel()
     model.update(a)
+    flow = ev.optical_flow(a, b)
+    camera = [[500, 0, 400], [0, 500, 300]]
     for expected in (
         ev.patch_test(a, b, sigma=4.6, light_sigma=0.1).p_value,
         ev.compare_patches(*patches, sigma=4.6, light_sigma=0.1).statistic,
@@ -54,6 +56,13 @@ def test_a_c_program_gets_the_same_bits_as_python(tmp_path):
         ev.estimate_noise(a, b).stabilize(a),
         ev.detect_change(a, b).statistic,
         model.detect(b).statistic,
+        ev.flow_sums(a, b).xt,
+        ev.lucas_kanade(a, b).chi2,
+        np.stack([flow.dx, flow.dy, flow.var_x, flow.var_y, flow.cov_xy]),
+        ev.warp(b, flow),
+        ev.inverse_depth(flow, camera=camera, rotation=np.eye(3), translation=(1, 0, 0)).variance,
+        ev.fuse([flow.dx, flow.dy], [flow.var_x, flow.var_y]).mean,
+        ev.track_points(a, b, ev.select_points(a, 10)).covariance,
     ):
         found = np.frombuffer(stream.read(expected.nbytes), expected.dtype)
         assert_array_equal(found, expected.ravel())

@@ -6,6 +6,7 @@ import sys
 import time
 
 import imageio.v3 as iio
+import motions
 import numpy as np
 import pytest
 import scenes
@@ -200,3 +201,23 @@ def test_an_interrupt_leaves_valid_files(rng, tmp_path, number):
     assert events_of(result)[0]["frame"] == 9
     assert len(iio.imread(result["video"], plugin="pyav")) == result["frames"]
     assert len(os.listdir(result["masks"])) == result["frames"]
+
+
+def test_flow_writes_vectors_covariance_and_a_picture(facts, rng, capsys):
+    a, b = motions.shifted_pair(rng, 2.5, -1, dtype=np.uint8)
+    iio.imwrite("a.png", a)
+    iio.imwrite("b.png", b)
+    found, expected = facts("flow", "a.png", "b.png"), ev.optical_flow(a, b)
+    assert found["median_vector"] == pytest.approx([2.5, -1], abs=0.05)
+    assert np.array_equal(ev.read_flo(found["flow"]), expected.vectors)
+    assert np.array_equal(np.load(found["covariance"]), expected.covariance)
+    assert np.array_equal(iio.imread(found["valid"]) > 0, expected.valid)
+    assert iio.imread(found["picture"]).shape[1] >= 2 * a.shape[1]
+    assert main(["flow", "a.png", "b.png", "--preset", "fast"]) == 0
+    assert "of the vectors are valid" in capsys.readouterr().out
+
+
+def test_flow_of_blank_images_has_no_median(facts):
+    iio.imwrite("a.png", np.zeros((1, 9), np.uint8))
+    found = facts("flow", "a.png", "a.png")
+    assert found["valid_share"] == 0 and found["median_vector"] is None

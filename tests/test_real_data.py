@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 import imageio.v3 as iio
+import motions
 import numpy as np
 import pytest
 from PIL import Image
@@ -84,3 +85,31 @@ def test_objects_in_video(data, name, least):
     truth = np.array([mask.resize(found.shape[:0:-1], Image.Resampling.NEAREST) for mask in masks])
     found &= truth != 170
     assert 2 * np.sum(found & (truth > 200)) / (found.sum() + np.sum(truth > 200)) > least
+
+
+@pytest.mark.parametrize(
+    ("preset", "most"), [("fast", 0.5), ("balanced", 0.35), ("accurate", 0.27)]
+)
+def test_flow_is_close_and_its_ellipses_hold(data, preset, most):
+    scores = []
+    for name in motions.REAL_PAIRS:
+        a, b, truth = motions.read_pair(data, name)
+        flow = ev.optical_flow(a, b, preset=preset)
+        errors = motions.end_point_errors(flow.vectors, truth)
+        doubts = (flow.var_x + flow.var_y)[np.isfinite(truth).all(-1)]
+        shares = [motions.coverage(flow.vectors, flow.covariance, truth, x) for x in (0.95, 0.68)]
+        scores.append(
+            [np.log(errors.mean()), *shares, motions.sparsification_error(errors, doubts)]
+        )
+    error, wide, narrow, ranking = np.mean(scores, axis=0)
+    assert np.exp(error) < most
+    assert 0.92 < wide < 0.98 and np.min(scores, axis=0)[1] > 0.85 and 0.6 < narrow < 0.85
+    assert ranking < 0.18
+
+
+@pytest.mark.parametrize("scene", ["Motorcycle", "Teddy"])
+def test_depth_intervals_hold_on_stereo_pairs(data, scene):
+    tracked, errors = motions.track_stereo(data / "stereo_middlebury" / scene, 500)
+    assert tracked > 0.6
+    assert 0.9 < np.mean(abs(errors) < 1.96) < 0.98
+    assert 0.55 < np.mean(abs(errors) < 0.9945) < 0.85

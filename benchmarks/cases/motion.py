@@ -33,11 +33,13 @@ def optical_flow() -> Iterator[Case]:
     a, b, _ = moving_frames(FULL_HD)
     stream, video, peer = ev.FlowStream(preset="fast"), cycle((a, b)), partial(dis("fast"), a, b)
     yield Case("FlowStream fast", lambda: stream.update(next(video)), "DIS fast", peer)
+    solve = dis("fast")
     colour = [np.dstack([frame] * 3) for frame in (a, b)]
     yield Case(
-        "optical_flow fast, colour", partial(ev.optical_flow, *colour, preset="fast", channel_axis=-1),
+        "optical_flow fast, colour",
+        partial(ev.optical_flow, *colour, preset="fast", channel_axis=-1),
         "cvtColor, DIS fast",
-        lambda solve=dis("fast"): solve(*(cv2.cvtColor(x, cv2.COLOR_RGB2GRAY) for x in colour)),
+        lambda: solve(*(cv2.cvtColor(x, cv2.COLOR_RGB2GRAY) for x in colour)),
     )  # fmt: skip
 
 
@@ -60,6 +62,10 @@ def local_flow() -> Iterator[Case]:
     a, b, _ = moving_frames(FULL_HD)
     peer = partial(sums_by_box_filters, a, b)
     yield Case("flow_sums 7x7", partial(ev.flow_sums, a, b, 7), "Sobel, box filters", peer, 5)
+    yield Case(
+        "flow_sums, beside filling its outputs", partial(ev.flow_sums, a, b, 7), "np.ones",
+        partial(np.ones, (6, *FULL_HD), np.float32), None,
+    )  # fmt: skip
     peer = partial(solved_by_numpy, a, b)
     yield Case("lucas_kanade", partial(ev.lucas_kanade, a, b), "the same, then NumPy", peer)
     flow = ev.optical_flow(a, b)
@@ -122,7 +128,9 @@ def fused_by_numpy(means: NDArray, variances: NDArray) -> tuple[NDArray, ...]:
 @group
 def depth() -> Iterator[Case]:
     flow = ev.optical_flow(*moving_frames(FULL_HD)[:2])
-    ours = partial(ev.inverse_depth, flow, camera=CAMERA, rotation=np.eye(3), translation=TRANSLATION)
+    ours = partial(
+        ev.inverse_depth, flow, camera=CAMERA, rotation=np.eye(3), translation=TRANSLATION
+    )
     yield Case("inverse_depth of a Flow", ours, "NumPy", partial(depth_by_numpy, flow))
     maps = np.stack([flow.dx, flow.dy] * 2), np.stack([flow.var_x, flow.var_y] * 2)
     yield Case("fuse, four maps", partial(ev.fuse, *maps), "NumPy", partial(fused_by_numpy, *maps))

@@ -30,8 +30,8 @@ kernels = {
   'corners': ['f32'],
   'tracks': ['f32'],
   'patch_search': ['f64'],
-  'triangulation': ['f64'],
-  'fusion': ['f64'],
+  'triangulation': ['f32', 'f64'],
+  'fusion': ['f32', 'f64'],
 }
 pipelines = [
   'checks', 'linalg', 'robust', 'sums', 'p_values', 'patches', 'gaussian',

@@ -1,5 +1,6 @@
 """Turns what users pass into arrays that the kernels read, copying only where it must."""
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -11,6 +12,7 @@ Image: TypeAlias = tuple[Array, Array | None]  # values with channels last, and 
 
 FLOAT32 = np.dtype(np.float32)
 FLOAT64 = np.dtype(np.float64)
+_HUGE_PAGE = 2 << 20
 _NATIVE = frozenset(map(np.dtype, ["u1", "u2", "f4", "f8", "i4", "i8"]))
 
 
@@ -169,6 +171,18 @@ def make_result(
         return result
     out[...] = result
     return out
+
+
+def empty_maps(count: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> list[Array]:
+    """In one block. A large one is fresh memory, which faults in faster in whole huge pages."""
+    size = count * math.prod(shape) * dtype.itemsize
+    if size < 16 * _HUGE_PAGE:
+        block = np.empty((count, *shape), dtype)
+    else:
+        room = np.empty(size + 2 * _HUGE_PAGE, np.uint8)
+        start = -room.ctypes.data % _HUGE_PAGE
+        block = room[start : start + size].view(dtype).reshape(count, *shape)
+    return [block[k, ...] for k in range(count)]
 
 
 def frozen(array: Array) -> Array:

@@ -5,6 +5,7 @@ from typing import Any
 from ._arrays import Array, Image
 
 MAX_DIMENSION: int
+MAX_MOTION_PIXELS: int
 
 def version() -> str: ...
 def cpu_path() -> str: ...
@@ -101,18 +102,78 @@ class Background:
     ) -> tuple[int, int]: ...
 
 def optical_flow(
-    a: Image, b: Image, preset: str, noise: Noise | None, initial: Image | None, maps: Sequence[Array], workers: int | None
+    a: Image,
+    b: Image,
+    preset: str,
+    noise: Noise | None,
+    initial: Image | None,
+    maps: Sequence[Array],
+    workers: int | None,
 ) -> None: ...
 
 class Stream:
     def __init__(self, preset: str, noise: Noise | None) -> None: ...
-    def update(self, frame: Image, initial: Image | None, maps: Sequence[Array], workers: int | None) -> None: ...
+    def update(
+        self, frame: Image, initial: Image | None, maps: Sequence[Array], workers: int | None
+    ) -> None: ...
 
-def flow_sums(a: Image, b: Image, window: int, maps: Sequence[Array], workers: int | None) -> None: ...
-def lucas_kanade(a: Image, b: Image, window: int, sigma: float | None, is_signal: bool, maps: Sequence[Array], workers: int | None) -> float: ...
-def warp(image: Image, dx: Array, dy: Array, interpolation: str, fill: float, out: Array, workers: int | None) -> None: ...
-def select_points(image: Image, count: int, window: int, min_distance: float, noise: Noise | None, workers: int | None) -> bytes: ...
-def track_points(a: Image, b: Image, points: Array, window: int, noise: Noise | None, initial: Array | None, tracks: Array, workers: int | None) -> None: ...
-def match_patch(image: Image, patch: Image, count: int, sigma: float, light_sigma: float, offset_sigma: float, prior: float, scene_sigma: float | None, workers: int | None) -> bytes: ...
-def inverse_depth(flow: Sequence[Array], points: Image | None, motion: Array, maps: Sequence[Array], workers: int | None) -> None: ...
-def fuse(means: Sequence[Image], covariances: Sequence[Image], maps: Sequence[Array], workers: int | None) -> None: ...
+def flow_sums(
+    a: Image, b: Image, window: int, maps: Sequence[Array], workers: int | None
+) -> None: ...
+def lucas_kanade(
+    a: Image,
+    b: Image,
+    window: int,
+    sigma: float | None,
+    is_signal: bool,
+    maps: Sequence[Array],
+    workers: int | None,
+) -> float: ...
+def warp(
+    image: Image,
+    dx: Array,
+    dy: Array,
+    interpolation: str,
+    fill: float,
+    out: Array,
+    workers: int | None,
+) -> None: ...
+def select_points(
+    image: Image,
+    count: int,
+    window: int,
+    min_distance: float,
+    noise: Noise | None,
+    workers: int | None,
+) -> bytes: ...
+def track_points(
+    a: Image,
+    b: Image,
+    points: Array,
+    window: int,
+    noise: Noise | None,
+    initial: Array | None,
+    tracks: Array,
+    workers: int | None,
+) -> None: ...
+def match_patch(
+    image: Image,
+    patch: Image,
+    count: int,
+    sigma: float,
+    light_sigma: float,
+    offset_sigma: float,
+    prior: float,
+    scene_sigma: float | None,
+    workers: int | None,
+) -> bytes: ...
+def inverse_depth(
+    flow: Sequence[Array],
+    points: Image | None,
+    motion: Array,
+    maps: Sequence[Array],
+    workers: int | None,
+) -> None: ...
+def fuse(
+    means: Sequence[Image], covariances: Sequence[Image], maps: Sequence[Array], workers: int | None
+) -> None: ...

@@ -9,7 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _equivar
-from ._arrays import FLOAT64, Array, as_points, frozen, map_dtype, nan_where_hidden, native
+from ._arrays import (
+    FLOAT64,
+    Array,
+    as_points,
+    empty_maps,
+    frozen,
+    map_dtype,
+    nan_where_hidden,
+    native,
+)
 from .flow import Flow
 from .tails import Tails
 
@@ -56,7 +65,7 @@ class InverseDepth(Tails):
             return frozen(np.where(self.valid, 1 / np.abs(self.value), np.nan))
 
     def interval(self, level: float = 0.95) -> tuple[Array, Array]:
-        """The nearest and farthest Z. The error is normal in 1/Z, so the far end may be infinite."""
+        """The nearest and farthest Z. Errors are normal in 1/Z, so the far end may be infinite."""
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, not {level}")
         reach = NormalDist().inv_cdf(0.5 + level / 2) * np.sqrt(self.variance)
@@ -91,7 +100,10 @@ def inverse_depth(
     >>> found.depth.round(6), np.sqrt(found.variance).round(6)
     (array([5.]), array([0.02]))
     """
-    cameras = _camera("camera", camera), _camera("camera_b", camera if camera_b is None else camera_b)
+    cameras = (
+        _camera("camera", camera),
+        _camera("camera_b", camera if camera_b is None else camera_b),
+    )
     motion = np.concatenate([*cameras, _rotation(rotation), _vector("translation", translation)])
     if isinstance(points_a, Flow):
         if points_b is not None or covariance is not None:
@@ -104,7 +116,7 @@ def inverse_depth(
             raise TypeError("a list of points needs points_b and covariance")
         first = as_points("points_a", points_a)
         given, starts = _as_flow(first, points_b, covariance), (first[None], None)
-    maps = [*np.empty((3, *given[0].shape), map_dtype(given[0])), np.empty(given[0].shape, "u1")]
+    maps = [*empty_maps(3, given[0].shape, map_dtype(given[0])), np.empty(given[0].shape, "u1")]
     _equivar.inverse_depth(given, starts, motion, maps, workers)
     value, variance, chi2, flags = map(frozen, maps)
     return InverseDepth(value, variance, chi2, flags, workers)

@@ -1,5 +1,6 @@
 """Dense optical flow, with a covariance for each vector."""
 
+import math
 import threading
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _equivar
-from ._arrays import Array, Image, as_frames, as_image, frozen, map_dtype, nan_where_hidden
+from ._arrays import (
+    Array,
+    Image,
+    as_frames,
+    as_image,
+    empty_maps,
+    frozen,
+    map_dtype,
+    nan_where_hidden,
+)
 from .noise import NoiseModel, compiled_noise
 
 Preset: TypeAlias = Literal["fast", "balanced", "accurate"]
@@ -66,6 +76,7 @@ def optical_flow(
     array([ 3., -2.])
     """
     first, second = as_frames(a, b, channel_axis, mask)
+    check_frame(first[0])
     maps = new_flow_maps(first[0], second[0])
     guess = _as_guess(initial, first[0])
     _equivar.optical_flow(
@@ -103,6 +114,7 @@ class FlowStream:
         image = as_image("frame", frame, self._channel_axis, mask)
         if isinstance(self._noise, NoiseModel):
             compiled_noise(self._noise, image[0])
+        check_frame(image[0])
         maps = new_flow_maps(image[0])
         with self._lock:
             self._stream.update(image, _as_guess(initial, image[0]), maps, workers)
@@ -112,10 +124,16 @@ class FlowStream:
         return f"<FlowStream, {self._preset}>"
 
 
+def check_frame(frame: Array) -> None:
+    """The kernels would refuse it too, but only after its maps were allocated."""
+    if math.prod(frame.shape[:2]) > _equivar.MAX_MOTION_PIXELS:
+        raise ValueError(f"frames may have up to 2^30 pixels, not the shape {frame.shape}")
+
+
 def new_flow_maps(*frames: Array, more: int = 0) -> list[Array]:
     """Those of a `Flow`, in order, and `more` after them."""
     shape = frames[0].shape[:2]
-    maps = list(np.empty((5 + more, *shape), map_dtype(*frames)))  # one block faults in faster
+    maps = empty_maps(5 + more, shape, map_dtype(*frames))
     return [*maps[:5], np.empty(shape, bool), *maps[5:]]
 
 

@@ -19,7 +19,7 @@ class Fused(Tails):
     mean: Array
     covariance: Array
     chi2: Array
-    """Of the estimates' disagreement: χ² with `dof` degrees of freedom if they measure one thing."""
+    """Of the estimates' disagreement: χ² with `dof` degrees of freedom if they agree."""
     dof: Array
     _workers: int | None
 
@@ -51,7 +51,7 @@ def fuse(
     """Weighs independent estimates by their information: C = (Σ Cᵢ⁻¹)⁻¹, m = C Σ Cᵢ⁻¹ mᵢ.
 
     The estimates lie along the first axis, or in a list. Covariances shaped like the means are
-    variances; for means (..., d) they are (..., d, d). An estimate with NaN or infinity is left out.
+    variances; for means (..., d) they are (..., d, d). One with NaN or infinity is left out.
 
     >>> fuse([10.0, 14.0], [1.0, 3.0])
     <Fused: 11.0 ± 0.8660254037844386>
@@ -82,7 +82,7 @@ def _estimates(name: str, values: Sequence[ArrayLike] | Array) -> list[Array]:
     if not np.iterable(values) or len(values) == 0:
         raise ValueError(f"{name} must hold at least one estimate")
     if not isinstance(values, list | tuple):
-        values = nan_where_hidden(name, values)
+        values = nan_where_hidden(name, np.asanyarray(values))
     estimates = [nan_where_hidden(name, value) for value in values]
     if any(estimate.shape != estimates[0].shape for estimate in estimates):
         raise ValueError(f"{name} must all have one shape")

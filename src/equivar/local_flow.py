@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _equivar
-from ._arrays import Array, as_pair, frozen, map_dtype
+from ._arrays import Array, as_pair, empty_maps, frozen, map_dtype
 from .flow import Flow, new_flow_maps
 from .tails import Tails
 
@@ -55,7 +54,7 @@ def flow_sums(
     array([4., 6., 6., 4.])
     """
     first, second = as_pair(a, b, channel_axis, mask)
-    maps = list(np.empty((6, *first[0].shape[:2]), map_dtype(first[0], second[0])))
+    maps = empty_maps(6, first[0].shape[:2], map_dtype(first[0], second[0]))
     _equivar.flow_sums(first, second, window, maps, workers)
     return FlowSums(*map(frozen, maps))
 

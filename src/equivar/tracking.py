@@ -20,7 +20,7 @@ class Tracks:
 
     points: Array
     covariance: Array
-    """2 x 2, in pixels². It is as wide as the frame in any direction that was not measured."""
+    """2 x 2, in pixels². It is very wide in any direction that was not measured."""
     valid: Array
     """False for a point that is lost: it left, was covered, or has too little texture."""
     correlation: Array

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from . import _equivar
 from ._arrays import Array, as_image, image_axes, make_result, map_dtype
-from .flow import Flow, as_vectors
+from .flow import Flow, as_vectors, check_frame
 
 
 def warp(
@@ -31,6 +31,7 @@ def warp(
     array([[17.5, 35. ,  nan]])
     """
     values, measured = as_image("image", image, channel_axis, mask)
+    check_frame(values)
     if isinstance(flow, Flow):
         dx, dy = flow.dx, flow.dy
     else:

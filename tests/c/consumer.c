@@ -118,6 +118,60 @@ static void test_change(void)
     eqv_background_free(model);
 }
 
+static void test_flow(void)
+{
+    static float maps[8][PIXELS];
+    eqv_image m[8];
+    for (int k = 0; k < 8; k++)
+        m[k] = MAP(maps[k], EQV_FLOAT32);
+    eqv_gradient_sums sums = {m[0], m[1], m[2], m[3], m[4], m[5]};
+    eqv_local_flow local = {{m[0], m[1], m[2], m[3], m[4], MAP(changed, EQV_UINT8)}, m[5], m[6], 0};
+    eqv_flow_stream *stream;
+    REQUIRE(!eqv_flow_sums(&context, frames, frames + 1, NULL, &sums));
+    emit(maps[3], sizeof maps[3]);
+    REQUIRE(!eqv_lucas_kanade(&context, frames, frames + 1, NULL, &local));
+    emit(maps[5], sizeof maps[5]);
+
+    REQUIRE(!eqv_optical_flow(&context, frames, frames + 1, NULL, &local.flow));
+    emit(maps, 5 * sizeof maps[0]);
+    REQUIRE(!eqv_warp(&context, frames + 1, m, m + 1, NULL, &first));
+    emit(first_map, sizeof first_map);
+    memcpy(second_map, maps[2], sizeof second_map);
+    REQUIRE(!eqv_flow_stream_create(&context, NULL, 1, &stream));
+    for (int k = 0; k < 2; k++)
+        REQUIRE(!eqv_flow_stream_update(&context, stream, frames + k, NULL, &local.flow));
+    eqv_flow_stream_free(stream);
+    REQUIRE(!memcmp(second_map, maps[2], sizeof second_map));
+
+    eqv_camera_motion motion = {{500, 0, 400, 0, 500, 300}, {500, 0, 400, 0, 500, 300},
+                                {1, 0, 0, 0, 1, 0, 0, 0, 1}, {1, 0, 0}};
+    eqv_depth depth = {m[5], m[6], m[7], MAP(evidence, EQV_UINT8)};
+    REQUIRE(!eqv_inverse_depth(&context, &local.flow, NULL, &motion, &depth));
+    emit(maps[6], sizeof maps[6]);
+    eqv_fused fused = {m[4], m[5], m[6], m[7]};
+    REQUIRE(!eqv_fuse(&context, m, m + 2, 2, &fused));
+    emit(maps[4], sizeof maps[4]);
+}
+
+static void test_points(void)
+{
+    double points[20];
+    eqv_track tracks[10];
+    eqv_match match;
+    eqv_match_options options = EQV_MATCH_OPTIONS_INIT;
+    eqv_image patch = frames[1];
+    int64_t found;
+    REQUIRE(!eqv_select_points(&context, frames, 10, NULL, points, &found) && found == 10);
+    REQUIRE(!eqv_track_points(&context, frames, frames + 1, points, 10, NULL, tracks));
+    for (int k = 0; k < 10; k++)
+        emit(tracks[k].covariance, sizeof tracks[k].covariance);
+    patch.data = pixels[1] + 190 * WIDTH + 90;
+    patch.height = patch.width = 21;
+    options.sigma = 4.6;
+    REQUIRE(!eqv_match_patch(&context, frames + 1, &patch, 1, &options, &match, &found));
+    REQUIRE(found == 1 && match.x == 90 && match.y == 190);
+}
+
 static void run_in_turn(void *calls, void (*work)(void *), void *argument, int count)
 {
     for (int i = 0; i < count; i++, ++*(int *)calls)
@@ -152,6 +206,8 @@ int main(void)
     test_patches();
     test_gaussians();
     test_change();
+    test_flow();
+    test_points();
     test_contract();
     fprintf(stderr, "%s %s\n", eqv_version(), eqv_cpu_path());
     return 0;

@@ -5,11 +5,13 @@
 from libc.math cimport NAN, fabs, floor, sqrt
 from libc.stdint cimport int64_t
 
+from capi cimport eqv_image
 from runtime cimport Arena
 from runtime.simd cimport (
-    LANES, equal, less, load, real, select, splat, store, total, vmask, vreal,
+    LANES, any_lane, equal, less, load, real, select, splat, store, total, vmask, vreal,
 )
 from kernels.grey cimport Grey, open_grey, read_grey
+from kernels.planes cimport MARGIN
 from kernels.rows cimport Loader, fetch, look_ahead, pixel_at, take_rows
 from kernels.sampling cimport CUBIC, columns_from, tap_weights
 from kernels.tiles cimport ceil_divide, round_up
@@ -42,13 +44,34 @@ cdef struct Aligner:
     # Of the pixels that both have. The products are about the means.
     real count, mean_a, mean_x, mean_y, mean_b
     real aa, xx, yy, xy, xa, ya, bb, ab, xb, yb
-    bint is_whole  # the sums without b are of the whole window
+    bint is_whole  # the sums without b left out no pixel for its sake
 
 
 cdef inline Reader open_reader(const Grey* grey, int size, Arena* arena) noexcept nogil:
     cdef int64_t span = round_up(size + 2, LANES) + round_up(CUBIC + 2 * SLACK, LANES)
     return Reader(grey, open_grey(grey, span, arena),
                   take_rows(arena, size + 2 + CUBIC + 2 * SLACK, span), 0, 0, 0)
+
+
+cdef inline void copy_across_border(
+    Reader* reader, int64_t left, int64_t top, int size
+) noexcept nogil:
+    """From a plane, whose margins are safe to load."""
+    cdef const eqv_image* plane = &reader.grey.image
+    cdef vreal columns, value
+    cdef vmask inside
+    cdef int64_t i, y
+    reader.left, reader.top, reader.size = left, top, size
+    for i in range(ceil_divide(size, LANES)):
+        columns = columns_from(left + i * LANES)
+        inside = less(splat(-1), columns) & less(columns, splat(plane.width))
+        for y in range(size):
+            value = splat(NAN)
+            if 0 <= top + y < plane.height:
+                value = select(inside,
+                               load(<const real*>pixel_at(plane, top + y, left) + i * LANES),
+                               value)
+            store(reader.copy + y * reader.loader.span + i * LANES, value)
 
 
 cdef inline Square read_square(
@@ -60,8 +83,10 @@ cdef inline Square read_square(
             and 0 <= top <= reader.grey.image.height - size):
         return Square(<const real*>pixel_at(&reader.grey.image, top, left),
                       reader.grey.image.row_stride // sizeof(real))
-    if not (0 <= left - reader.left <= reader.size - size
-            and 0 <= top - reader.top <= reader.size - size):
+    if is_plane and -MARGIN <= left < reader.grey.image.width:
+        copy_across_border(reader, left, top, size)
+    elif not (0 <= left - reader.left <= reader.size - size
+              and 0 <= top - reader.top <= reader.size - size):
         reader.left, reader.top, reader.size = left - slack, top - slack, size + 2 * slack
         for y in range(reader.size):
             fetch(look_ahead(&reader.grey.image, reader.top + y, reader.left), 0)
@@ -143,7 +168,7 @@ cdef inline bint sum_window(Aligner* aligner, bint afresh) noexcept nogil:
     """Sums `afresh` leave out what is missing in b. The others fail on it, and return False."""
     cdef vreal sums[15]
     cdef vreal a, gx, gy, b, weight, zero = splat(0)
-    cdef vmask known
+    cdef vmask known, lacking = less(zero, zero)
     cdef const real* terms = aligner.terms
     cdef int64_t i, y
     cdef int k
@@ -158,12 +183,13 @@ cdef inline bint sum_window(Aligner* aligner, bint afresh) noexcept nogil:
             terms += 4 * LANES
             if afresh:
                 known = equal(b, b)
+                lacking |= ~known
                 a, gx, gy = select(known, a, zero), select(known, gx, zero), select(known, gy, zero)
                 b, sums[5] = select(known, b, zero), sums[5] + select(known, weight, zero)
                 sums[6], sums[7], sums[8] = sums[6] + a, sums[7] + gx, sums[8] + gy
-                sums[9], sums[10], sums[11] = sums[9] + a * a, sums[10] + gx * gx, sums[11] + gy * gy
-                sums[12], sums[13] = sums[12] + gx * gy, sums[13] + gx * a
-                sums[14] += gy * a
+                sums[9], sums[10] = sums[9] + a * a, sums[10] + gx * gx
+                sums[11], sums[12] = sums[11] + gy * gy, sums[12] + gx * gy
+                sums[13], sums[14] = sums[13] + gx * a, sums[14] + gy * a
             sums[0], sums[1], sums[2] = sums[0] + b, sums[1] + b * b, sums[2] + a * b
             sums[3], sums[4] = sums[3] + gx * b, sums[4] + gy * b
 
@@ -177,7 +203,7 @@ cdef inline bint sum_window(Aligner* aligner, bint afresh) noexcept nogil:
         aligner.xy = total(sums[12]) - n * aligner.mean_x * aligner.mean_y
         aligner.xa = total(sums[13]) - n * aligner.mean_x * aligner.mean_a
         aligner.ya = total(sums[14]) - n * aligner.mean_y * aligner.mean_a
-        aligner.is_whole = n == aligner.size * aligner.size
+        aligner.is_whole = not any_lane(lacking)
     cdef real sum_b = total(sums[0])
     aligner.mean_b = sum_b / n
     aligner.bb = total(sums[1]) - sum_b * aligner.mean_b

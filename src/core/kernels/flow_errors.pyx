@@ -107,7 +107,8 @@ cdef public int covariance_tile "VARIANT(flow_covariance)"(
     frame.height, frame.width = b.height, b.width
     cdef Window window = open_window(&frame, tile, WINDOW, PLANES, False, RUNS, arena)
     cdef int64_t left = window.left - 1, y, i, x, middle
-    cdef real widest = unknown_variance(b.height, b.width)
+    # An unknown direction leaks into the known one by the error of its angle, so it is bounded.
+    cdef real widest = min(unknown_variance(b.height, b.width), max(4096 * 0.25 ** level.index, 4))
     cdef Rows rows
     cdef Enlarged coarse[3]
     cdef real* results[3]

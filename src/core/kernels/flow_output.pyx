@@ -6,7 +6,7 @@ from runtime cimport Arena
 from runtime.simd cimport LANES, at_most, less, real, select, splat, store, vabs, vmask, vreal
 from kernels.flow_level cimport FlowOutput
 from kernels.planes cimport Enlarged, enlarged, enlarged_row
-from kernels.rows cimport begin_row, end_row, pixel_at, put, store_rows, take_rows
+from kernels.rows cimport begin_row, end_row, pixel_at, put_each, store_rows, take_rows
 from kernels.sampling cimport columns_from
 from kernels.symmetric cimport Symmetric, well_conditioned
 from kernels.tiles cimport Tile, round_up, tile_at
@@ -69,8 +69,7 @@ cdef inline int write_tile(
                 values[k] = enlarged(coarse[k], x, factor) * <real>(factor if k < 2 else growth)
             c = well_conditioned(Symmetric(values[2] + least, values[3] + least, values[4]))
             values[2], values[3] = c.xx, c.yy
-            for k in range(5):
-                put(rows[k], i * LANES, tile.width, values[k])
+            put_each(rows, 5, i * LANES, tile.width, values)
             inside = (at_most(vabs(columns_from(x) - middle_x + values[0]), splat(middle_x + 0.5))
                       & at_most(vabs(<real>(y - middle_y) + values[1]), splat(middle_y + 0.5)))
             store(valid + i * LANES,

@@ -213,7 +213,7 @@ cdef public int refine_tile "VARIANT(refine_flow)"(
     cdef const real* lower
     cdef real* row
     cdef int64_t pair, y, i
-    cdef int axis, colour, _
+    cdef int axis, colour, _, _sweep
     region.top, region.left = max(tile.top - RIM_ROWS, 0), max(tile.left - RIM, 0)
     region.height = min(tile.bottom + RIM_ROWS, level.a.height) - region.top
     region.width = min(tile.left + tile.width + RIM, level.a.width) - region.left
@@ -235,7 +235,7 @@ cdef public int refine_tile "VARIANT(refine_flow)"(
                         in_upper_row(colour), load(upper + i * LANES), load(lower + i * LANES)))
     for _ in range(level.linearisations):
         linearise(level, &region)
-        for i in range(level.sweeps):
+        for _sweep in range(level.sweeps):
             sweep(&region)
     for y in range(tile.top, tile.bottom):
         for axis in range(2):

@@ -15,4 +15,5 @@ cdef struct FuseJob:
 
 # EQV_INVALID: a covariance is finite, and not symmetric and positive definite.
 cdef extern from "runtime.h":
-    Kernel fuse_tile "DISPATCH(fuse_tile_f64)"
+    Kernel fuse_f32 "DISPATCH(fuse_f32)"
+    Kernel fuse_f64 "DISPATCH(fuse_f64)"

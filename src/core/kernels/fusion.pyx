@@ -1,8 +1,9 @@
 # Independent estimates add their information: C = (Σ Cᵢ⁻¹)⁻¹ and m = C Σ Cᵢ⁻¹ mᵢ. Their
-# disagreement is χ² = Σ mᵢ'Cᵢ⁻¹mᵢ - m'C⁻¹m. Means are taken from the first, to keep its digits.
+# disagreement is χ² = Σ (mᵢ - m)' Cᵢ⁻¹ (mᵢ - m).
+#
+# The entries of a vector or a matrix are rows that lie `span` apart.
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int64_t
-from libc.string cimport memset
 
 from capi cimport EQV_INVALID, EQV_NO_MEMORY, EQV_OK
 from runtime cimport Arena
@@ -11,37 +12,38 @@ from runtime.simd cimport (
     vreal,
 )
 from kernels.fusion cimport FuseJob
-from kernels.rows cimport Loader, load_rows, open_loader, store_rows, take_rows
+from kernels.rows cimport (
+    Loader, fetch, load_rows, look_ahead, open_loader, store_rows, take_rows,
+)
 from kernels.tiles cimport Batch, Tile, before_batches, ceil_divide, next_batch, tile_at
 
 
-# Rows that lie `span` apart, each for one entry of a vector or matrix.
-cdef struct Sums:
-    int64_t span
-    real* information
-    real* pull      # Σ Cᵢ⁻¹ (mᵢ - origin)
-    real* origin
+cdef struct Rows:
+    int64_t span, count
+    real* estimates  # each has its mean, its matrix, and 1 where it is known
+    real* mean       # the outputs, in the order of eqv_fused
+    real* covariance
     real* chi2
-    real* dof       # until the end, the number of estimates
-    real* diagonal  # scratch
+    real* dof
+    real* pull       # scratch: a vector
+    real* spare      # and another
 
 
-cdef inline vmask invert(
-    real* matrix, int64_t d, int64_t span, vmask known, real* diagonal
-) noexcept nogil:
-    """In place, by Gauss-Jordan. Returns where it is not a covariance."""
+cdef inline vmask invert(const Rows* rows, real* matrix, int64_t d, vmask known) noexcept nogil:
+    """In place, by Gauss-Jordan; zero where it is not known. Returns where it is no covariance."""
+    cdef real* diagonal = rows.spare
     cdef vmask sound = known
     cdef vreal inverse, factor
-    cdef int64_t step, j, k
+    cdef int64_t span = rows.span, step, j, k
     for j in range(d):
-        store(diagonal + j * LANES, load(matrix + j * (d + 1) * span))
+        store(diagonal + j * span, load(matrix + j * (d + 1) * span))
         for k in range(j):
             factor = load(matrix + (j * d + k) * span) - load(matrix + (k * d + j) * span)
             sound &= at_most(factor * factor,
-                             load(diagonal + j * LANES) * load(diagonal + k * LANES) * <real>1e-10)
+                             load(diagonal + j * span) * load(diagonal + k * span) * <real>1e-10)
     for step in range(d):
         inverse = load(matrix + step * (d + 1) * span)
-        sound &= less(vabs(load(diagonal + step * LANES)) * <real>(d * EPSILON), inverse)
+        sound &= less(vabs(load(diagonal + step * span)) * <real>(d * EPSILON), inverse)
         inverse = select(known, 1 / inverse, splat(0))
         store(matrix + step * (d + 1) * span, splat(1))
         for k in range(d):
@@ -60,92 +62,103 @@ cdef inline void add_to(real* row, vreal value) noexcept nogil:
     store(row, load(row) + value)
 
 
-cdef inline vmask add_estimate(
-    const Sums* sums, real* mean, real* matrix, int64_t d, int64_t at, vmask known
-) noexcept nogil:
-    cdef int64_t span = sums.span, j, k
-    cdef vmask unsound = invert(matrix + at, d, span, known, sums.diagonal)
-    cdef vmask first = less(load(sums.dof + at), splat(1))
-    cdef vreal pull, entry
+cdef inline vreal step_mean(const Rows* rows, int64_t d, int64_t at) noexcept nogil:
+    """Moves the mean to where the estimates pull it. Returns χ² there, if it was close before."""
+    cdef int64_t span = rows.span, e, j, k
+    cdef const real* estimate
+    cdef real* mean = rows.mean + at
+    cdef vreal chi2 = splat(0), pull
     for j in range(d):
-        entry = select(first, load(mean + j * span + at), load(sums.origin + j * span + at))
-        store(sums.origin + j * span + at, entry)
-        store(mean + j * span + at, load(mean + j * span + at) - entry)
+        store(rows.pull + j * span, splat(0))
+    for e in range(rows.count):
+        estimate = rows.estimates + e * (d * d + d + 1) * span + at
+        for j in range(d):
+            pull = splat(0)
+            for k in range(d):
+                pull += (load(estimate + (d + j * d + k) * span)
+                         * (load(estimate + k * span) - load(mean + k * span)))
+            add_to(rows.pull + j * span, pull)
+            chi2 += pull * (load(estimate + j * span) - load(mean + j * span))
     for j in range(d):
         pull = splat(0)
         for k in range(d):
-            entry = load(matrix + (j * d + k) * span + at)
-            add_to(sums.information + (j * d + k) * span + at, entry)
-            pull += entry * load(mean + k * span + at)
-        add_to(sums.pull + j * span + at, pull)
-        add_to(sums.chi2 + at, pull * load(mean + j * span + at))
-    add_to(sums.dof + at, select(known, splat(1), splat(0)))
-    return unsound
+            pull += load(rows.covariance + at + (j * d + k) * span) * load(rows.pull + k * span)
+        add_to(mean + j * span, pull)
+        chi2 -= pull * load(rows.pull + j * span)
+    return chi2
 
 
-cdef inline void conclude(const Sums* sums, int64_t d, int64_t at) noexcept nogil:
-    """`origin` becomes the mean, and `information` the covariance."""
-    cdef int64_t span = sums.span, j, k
-    cdef vmask known = less(splat(0), load(sums.dof + at))
-    cdef real* matrix = sums.information + at
-    cdef vreal step, chi2 = load(sums.chi2 + at)
-    invert(matrix, d, span, known, sums.diagonal)
+cdef inline bint fuse_lanes(const Rows* rows, int64_t d, int64_t at) noexcept nogil:
+    """False if a matrix is no covariance."""
+    cdef int64_t span = rows.span, e, j, k
+    cdef real* matrix
+    cdef real* covariance = rows.covariance + at
+    cdef vreal count = splat(0), weight
+    for j in range(d * d + d):
+        store(rows.mean + at + j * span, splat(0))
+    for e in range(rows.count):
+        matrix = rows.estimates + (e * (d * d + d + 1) + d) * span + at
+        weight = load(matrix + d * d * span)
+        count += weight
+        if any_lane(invert(rows, matrix, d, less(splat(0), weight))):
+            return False
+        for j in range(d * d):
+            add_to(covariance + j * span, load(matrix + j * span))
+    cdef vmask known = less(splat(0), count)
+    invert(rows, covariance, d, known)
+    step_mean(rows, d, at)
+    store(rows.chi2 + at, vmax(step_mean(rows, d, at), splat(0)))
+    store(rows.dof + at, vmax(count - 1, splat(0)) * <real>d)
     for j in range(d):
+        store(rows.mean + at + j * span, select(known, load(rows.mean + at + j * span), splat(NAN)))
+        store(covariance + j * (d + 1) * span,
+              select(known, load(covariance + j * (d + 1) * span), splat(INFINITY)))
         for k in range(j):
-            store(matrix + (k * d + j) * span, load(matrix + (j * d + k) * span))
-    for j in range(d):
-        step = splat(0)
-        for k in range(d):
-            step += load(matrix + (j * d + k) * span) * load(sums.pull + k * span + at)
-        chi2 -= step * load(sums.pull + j * span + at)
-        store(sums.origin + j * span + at,
-              select(known, load(sums.origin + j * span + at) + step, splat(NAN)))
-        store(matrix + j * (d + 1) * span,
-              select(known, load(matrix + j * (d + 1) * span), splat(INFINITY)))
-    store(sums.chi2 + at, vmax(chi2, splat(0)))
-    store(sums.dof + at, vmax(load(sums.dof + at) - 1, splat(0)) * <real>d)
+            store(covariance + (k * d + j) * span, load(covariance + (j * d + k) * span))
+    return True
 
 
 cdef inline int fuse_pixels(const FuseJob* job, Tile tile, int64_t d, Arena* arena) noexcept nogil:
-    cdef int64_t span = LANES * max(256 // (LANES * d * d), 1), rows = d * d + 2 * d + 2, k, i
+    cdef int64_t size = d * d + d + 1, e, i
+    cdef int64_t span = LANES * max(6000 // (LANES * size * (job.count + 1)), 1)
     cdef Loader means = open_loader(job.means, NULL, span, arena)
-    cdef Loader covariances = open_loader(job.covariances, NULL, span, arena)
-    cdef real* all_sums = take_rows(arena, rows + d, span)
-    cdef Sums sums = Sums(span, all_sums, all_sums + d * d * span, all_sums + (d + 1) * d * span,
-                          all_sums + (rows - 2) * span, all_sums + (rows - 1) * span,
-                          all_sums + rows * span)
+    cdef Loader matrices = open_loader(job.covariances, NULL, span, arena)
+    cdef real* own = take_rows(arena, size + 2 * d + 1, span)
+    cdef Rows rows = Rows(span, job.count, take_rows(arena, job.count * size, span), own,
+                          own + d * span, own + (size - 1) * span, own + size * span,
+                          own + (size + 1) * span, own + (size + 1 + d) * span)
+    cdef real* outputs[4]
     cdef Batch batch = before_batches(tile)
     if arena.failed:
         return EQV_NO_MEMORY
-    means.wants_weights = covariances.wants_weights = True
+    outputs[0], outputs[1], outputs[2], outputs[3] = own, rows.covariance, rows.chi2, rows.dof
+    matrices.wants_weights = True
     while next_batch(&batch, tile, span):
-        memset(all_sums, 0, rows * span * sizeof(real))
-        for k in range(job.count):
-            means.images[0], covariances.images[0] = job.means + k, job.covariances + k
-            load_rows(&means, batch.y, batch.x, batch.count)
-            load_rows(&covariances, batch.y, batch.x, batch.count)
-            for i in range(ceil_divide(batch.count, LANES)):
-                if any_lane(add_estimate(
-                        &sums, means.values, covariances.values, d, i * LANES,
-                        less(splat(0), load(means.weights + i * LANES)
-                             * load(covariances.weights + i * LANES)))):
-                    return EQV_INVALID
+        for e in range(job.count):
+            means.images[0], matrices.images[0] = job.means + e, job.covariances + e
+            means.values = rows.estimates + e * size * span
+            matrices.values = means.values + d * span
+            matrices.weights = means.values + (size - 1) * span
+            load_rows(&matrices, batch.y, batch.x, batch.count)
+            if not load_rows(&means, batch.y, batch.x, batch.count):
+                for i in range(batch.count):
+                    matrices.weights[i] *= means.weights[i]
         for i in range(ceil_divide(batch.count, LANES)):
-            conclude(&sums, d, i * LANES)
-        store_rows(&job.fused.mean, batch.y, batch.x, batch.count, sums.origin, span)
-        store_rows(&job.fused.covariance, batch.y, batch.x, batch.count, sums.information, span)
-        store_rows(&job.fused.chi2, batch.y, batch.x, batch.count, sums.chi2, span)
-        store_rows(&job.fused.dof, batch.y, batch.x, batch.count, sums.dof, span)
+            for e in range(min(job.count, 8)):
+                fetch(look_ahead(job.means + e, batch.y, batch.x + span), i * LANES)
+                fetch(look_ahead(job.covariances + e, batch.y, batch.x + span), i * LANES)
+            if not fuse_lanes(&rows, d, i * LANES):
+                return EQV_INVALID
+        for i in range(4):
+            store_rows(&job.fused.mean + i, batch.y, batch.x, batch.count, outputs[i], span)
     return EQV_OK
 
 
-cdef public int fuse_tile "VARIANT(fuse_tile)"(
+cdef public int fuse_tile "VARIANT(fuse)"(
     const void* work, int64_t task, Arena* arena
 ) noexcept nogil:
     cdef const FuseJob* job = <const FuseJob*>work
     cdef Tile tile = tile_at(&job.tiling, task)
     if job.means.channels == 1:
         return fuse_pixels(job, tile, 1, arena)
-    if job.means.channels == 2:
-        return fuse_pixels(job, tile, 2, arena)
     return fuse_pixels(job, tile, job.means.channels, arena)

@@ -9,8 +9,8 @@ from runtime.simd cimport (
 )
 from kernels.gradient_sums cimport GradientJob
 from kernels.rows cimport (
-    Loader, Lookahead, Neighbours, begin_row, end_row, fetch, look_ahead, open_neighbours, put,
-    slope, step_down, take_rows,
+    Loader, Lookahead, Neighbours, begin_row, end_row, fetch, look_ahead, open_neighbours,
+    put_each, slope, step_down, take_rows,
 )
 from kernels.symmetric cimport Axes, Symmetric, along, axes_of, well_conditioned
 from kernels.tiles cimport Tile, ceil_divide, tile_at
@@ -76,7 +76,8 @@ cdef inline void estimate(const GradientJob* job, const vreal* sums, vreal* maps
     noise = vmax(noise, variance * (1 / wide))
     has_major, has_minor = has_major & less(noise, axes.major), has_minor & less(noise, axes.minor)
     cdef Symmetric c = well_conditioned(along(
-        &axes, select(has_major, variance * major, wide), select(has_minor, variance * minor, wide)))
+        &axes, select(has_major, variance * major, wide), select(has_minor, variance * minor,
+                                                                 wide)))
     if job.is_signal:
         c.xx, has_minor = select(has_major, variance * major, wide), has_major
     maps[VAR_X], maps[VAR_Y] = select(has_major, c.xx, wide), select(has_major, c.yy, wide)
@@ -97,7 +98,7 @@ cdef inline int sum_tile(
     cdef Lookahead next_results[MAPS]
     cdef vreal sums[COUNT + 1]
     cdef vreal estimates[MAPS]
-    cdef int64_t y, i, x, channel
+    cdef int64_t width = job.a.width, y, i, x, channel
     cdef bint whole_rows, whole
     open_neighbours(&near, job.a, job.b, window.span + 2 * LANES, 1, job.origin, job.scale, True,
                     arena)
@@ -112,14 +113,15 @@ cdef inline int sum_tile(
         for k in range(3):
             rows[k], whole_rows = near.rows[k], whole_rows and near.complete[k]
         start_row(&window, y)
-        next_a, next_b = look_ahead(job.a, y + 3, window.left), look_ahead(job.b, y + 3, window.left)
+        next_a, next_b = look_ahead(job.a, y + 3, window.left), look_ahead(job.b, y + 3,
+                                                                           window.left)
         for i in range(window.span // LANES):
             x = i * LANES
             fetch(next_a, x)
             fetch(next_b, x)
             for k in range(COUNT + 1):
                 sums[k] = splat(0)
-            whole = whole_rows and 0 < window.left + x < job.a.width - LANES
+            whole = whole_rows and 0 < window.left + x < width - LANES
             for channel in range(1 if grey else rows[0].channels):
                 add_channel(&rows[1], channel, LANES + x, whole, sums)
             for k in range(planes):
@@ -137,7 +139,7 @@ cdef inline int sum_tile(
                 estimate(job, sums, estimates)
             for k in range(outputs):
                 fetch(next_results[k], i * LANES)
-                put(results[k], i * LANES, tile.width, estimates[k] if solves else sums[k])
+            put_each(results, outputs, i * LANES, tile.width, &estimates[0] if solves else &sums[0])
         for k in range(outputs):
             end_row(maps + k, y - window.radius, tile.left, tile.width, results[k])
     return EQV_OK

@@ -4,7 +4,9 @@ from libc.stdint cimport int64_t
 
 from capi cimport EQV_NO_MEMORY, EQV_OK
 from runtime cimport Arena, take
-from runtime.simd cimport LANES, any_lane, at_most, lane, load, real, select, splat, store, vmask, vreal
+from runtime.simd cimport (
+    LANES, any_lane, at_most, lane, load, real, select, splat, store, vmask, vreal,
+)
 from kernels.gram cimport MAX_PLANES, Model, add_products, distance, entry, read_model
 from kernels.patch_search cimport SearchJob
 from kernels.rows cimport Loader, load_rows, open_loader, store_rows, take_rows

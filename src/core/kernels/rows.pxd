@@ -198,6 +198,18 @@ cdef inline void put(real* row, int64_t i, int64_t count, vreal values) noexcept
             row[i + k] = lane(values, k)
 
 
+cdef inline void put_each(
+    real** rows, int number, int64_t i, int64_t count, const vreal* values
+) noexcept nogil:
+    cdef int k
+    if i + LANES <= count:
+        for k in range(number):
+            store(rows[k] + i, values[k])
+    else:
+        for k in range(number):
+            put(rows[k], i, count, values[k])
+
+
 cdef inline void mark_missing(real* row, const real* weights, int64_t count) noexcept nogil:
     """NaN where the weight is 0, in a row of scratch memory."""
     cdef int64_t i

@@ -2,12 +2,12 @@
 #
 # Noise gives Fisher's covariance. Real scenes add more, wherever the residual shows that the window
 # did not move as one. The weights of those terms were fitted to scenes with a known flow.
-from libc.math cimport fabs, sqrt
+from libc.math cimport sqrt
 from libc.stdint cimport int64_t
 
 from capi cimport eqv_track
 from runtime.simd cimport (
-    LANES, equal, lane, less, load, real, select, splat, total, vmask, vmax, vreal,
+    LANES, equal, lane, less, load, real, rough_inverse, select, splat, total, vmask, vmax, vreal,
 )
 from kernels.alignment cimport Aligner
 from kernels.sampling cimport columns_from
@@ -15,23 +15,24 @@ from kernels.symmetric cimport Axes, Symmetric, along, axes_of, well_conditioned
 from kernels.tiles cimport ceil_divide
 
 cdef enum:
-    MOST_VARIANCE = 6  # in x and y together, of a point that is not lost
+    MOST_VARIANCE = 100  # in x and y together, of a point that is not lost
+    INNER_RADIUS = 7
 
 cdef enum:  # sums over the window, with r its residual in the first frame's unit
     SQUARES     # r²
     ON_EDGES    # r² |g|²
     LAGGED      # r times its neighbour's, to which white noise adds nothing
     XX, YY, XY  # one frame's gradient times the other's; the same holds
+    FLAT, FLAT_SQUARES            # 1 and r², weighted away from edges
+    INNER, INNER_LAGGED, INNER_G  # 1, the lagged product and |g|², weighted so and to the middle
     STRAIN      # four: r times each gradient, times x and times y
-    INNER = STRAIN + 4  # weighted to the middle 5 x 5: 1, the lagged product, a and a²
-    INNER_LAGGED, INNER_A, INNER_AA, SUMS
+    SUMS = STRAIN + 4
 
 
 # What else is known of a point.
 cdef struct Clues:
     double sigmas[2]     # the noise of each frame; 0: unknown
     double wide_flow[2]  # the flow of a window four times as wide, less the point's own
-    double wide_misfit   # 1 - the correlation of a window twice as wide
 
 
 cdef inline vreal known_part(vmask known, vreal value) noexcept nogil:
@@ -40,9 +41,10 @@ cdef inline vreal known_part(vmask known, vreal value) noexcept nogil:
 
 cdef inline void sum_residuals(const Aligner* aligner, real gain, double* totals) noexcept nogil:
     cdef vreal sums[SUMS]
-    cdef vreal r, lagged, gx, gy, bx, by, columns, inner
+    cdef vreal r, lagged, gx, gy, bx, by, columns, steepness, weight
     cdef vmask known
     cdef real offset = aligner.pivot_a + aligner.mean_a - gain * aligner.mean_b, row
+    cdef real steep = 2 * (aligner.xx + aligner.yy) / aligner.count
     cdef int64_t stride = aligner.a.stride, span = aligner.span, i, y
     cdef const real* terms = aligner.terms
     cdef const real* a
@@ -64,19 +66,20 @@ cdef inline void sum_residuals(const Aligner* aligner, real gain, double* totals
             bx = <real>(0.5 * gain) * (load(b + 1) - load(b - 1)) - aligner.mean_x
             by = <real>(0.5 * gain) * (load(b + span) - load(b - span)) - aligner.mean_y
             sums[SQUARES], sums[LAGGED] = sums[SQUARES] + r * r, sums[LAGGED] + lagged
-            sums[ON_EDGES] += r * r * (gx * gx + gy * gy)
+            steepness = gx * gx + gy * gy
+            sums[ON_EDGES] += r * r * steepness
+            weight = known_part(known, rough_inverse(steepness + steep))
+            sums[FLAT] += weight
+            sums[FLAT_SQUARES] += weight * r * r
+            weight *= vmax(<real>(INNER_RADIUS ** 2 - row * row) - columns * columns, splat(0))
+            sums[INNER] += weight
+            sums[INNER_LAGGED] += weight * lagged
+            sums[INNER_G] += weight * steepness
             sums[XX] += known_part(known, gx * bx)
             sums[YY] += known_part(known, gy * by)
             sums[XY] += known_part(known, 0.5 * (gx * by + gy * bx))
             for k in range(4):
                 sums[STRAIN + k] += (gy if k & 2 else gx) * r * (splat(row) if k & 1 else columns)
-            if fabs(row) < 2.5:
-                inner = known_part(known, vmax(
-                    1 - (columns * columns + row * row) * <real>0.16, splat(0)))
-                sums[INNER] += inner
-                sums[INNER_LAGGED] += inner * lagged
-                sums[INNER_A] += inner * load(terms)
-                sums[INNER_AA] += inner * load(terms) * load(terms)
             terms += 4 * LANES
     for k in range(SUMS):
         totals[k] = total(sums[k])
@@ -99,7 +102,7 @@ cdef inline Symmetric noise_covariance(
 
 
 cdef inline double scene_variance(
-    const Aligner* aligner, const double* sums, double noise, const Clues* clues
+    const Aligner* aligner, const double* sums, double noise
 ) noexcept nogil:
     """In every direction. `strain` is the mean square of the flow's change across the window."""
     cdef double strain = 12 / aligner.count * (
@@ -110,38 +113,37 @@ cdef inline double scene_variance(
     cdef double unevenness = max(
         aligner.count * sums[ON_EDGES] / (sums[SQUARES] * (aligner.xx + aligner.yy) + 1e-60)
         - 1 - 3 / sqrt(aligner.count), 0)
-    cdef double signs = strain / 3e-4 + 3 * unevenness
-    cdef double bends = signs / (1 + signs)  # near 1 once the window is seen to deform
-    cdef double n = sums[INNER] + 1e-9
-    # The point itself may lie on another surface than the texture that was followed.
-    cdef double stranded = (max(sums[INNER_LAGGED] - 0.6 * noise * n, 0)
-                            / (sums[INNER_AA] - sums[INNER_A] ** 2 / n + noise * n))
-    return (3e-5 + 0.5 * strain + bends * (0.04 + 16 * clues.wide_misfit ** 2)
-            + 150 * stranded ** 2)
+    cdef double signs = strain / 3e-4 + 3 * unevenness  # that the window deforms at all
+    # The point itself may lie on another surface than the strong texture that was followed.
+    cdef double stranded = (max(sums[INNER_LAGGED] - 0.25 * noise * sums[INNER], 0)
+                            / (sums[INNER_G] + 1e-60))
+    return 3e-5 + 1.3 * strain + 0.045 * signs / (1 + signs) + 30 * stranded ** 2
 
 
 cdef inline void judge(const Aligner* aligner, const Clues* clues, eqv_track* track) noexcept nogil:
     """The track comes in lost, with a wide covariance."""
     cdef double sums[SUMS]
+    cdef double wide = track.covariance[0]
     cdef double n = aligner.count, gain = sqrt(aligner.aa / aligner.bb)
     sum_residuals(aligner, gain, sums)
     cdef double variance = max(sums[SQUARES] / (n - 4), 1e-12 * aligner.aa / n)
     # What noise cannot explain. Interpolation makes a tenth of it look like structure.
     cdef double misfit = min(max(sums[LAGGED] / n - variance * (0.1 + 2 / sqrt(n)), 0), variance)
+    misfit = max(misfit, variance - sums[FLAT_SQUARES] / sums[FLAT] * (1 + 4 / sqrt(n)))
     cdef double noise = clues.sigmas[0] ** 2 + (gain * clues.sigmas[1]) ** 2
     if noise:
         misfit = max(variance - noise * (1 + 3 * sqrt(2 / n)), 0)
         variance = max(variance, noise / 2)
-    if not (track.correlation > min(6 / sqrt(n), 0.9) and misfit < 0.3 * aligner.aa / n):
+    if not (track.correlation > min(6 / sqrt(n), 0.9) and misfit < 0.5 * aligner.aa / n):
         return
 
-    cdef Symmetric c = noise_covariance(sums, n, variance, 1 + 15 * misfit / variance,
-                                        track.covariance[0])
-    cdef real scene = scene_variance(aligner, sums, max(variance - misfit, variance / 100), clues)
+    cdef Symmetric c = noise_covariance(sums, n, variance, 1 + 25 * misfit / variance, wide)
+    cdef real scene = scene_variance(aligner, sums, max(variance - misfit, variance / 100))
     cdef real x = clues.wide_flow[0], y = clues.wide_flow[1]
-    cdef real share = 0.4 * max(1 - 0.3 / (sqrt(x * x + y * y) + 1e-9), 0) ** 2
+    cdef double length = sqrt(x * x + y * y) + 1e-9  # a third of a pixel is the wide window's error
+    cdef real share = max(1 - 0.33 / length, 0) ** 2 * (1 + 18 / (3 + length ** 2))
     c = well_conditioned(Symmetric(c.xx + (scene + share * x * x), c.yy + (scene + share * y * y),
                                    c.xy + share * x * y))
     track.covariance[0], track.covariance[3] = lane(c.xx, 0), lane(c.yy, 0)
     track.covariance[1] = track.covariance[2] = lane(c.xy, 0)
-    track.valid = track.covariance[0] + track.covariance[3] < MOST_VARIANCE
+    track.valid = track.covariance[0] + track.covariance[3] < min(wide, MOST_VARIANCE)

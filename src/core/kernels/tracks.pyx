@@ -15,6 +15,7 @@ from kernels.tracks cimport MOST_TRACK_LEVELS, TRACK_BATCH, TrackJob
 
 cdef enum:
     COARSE_WINDOW = 15
+    REACH = 128  # pixels: about the most that the pyramid follows
 
 
 cdef struct Tracker:
@@ -45,7 +46,8 @@ cdef inline void follow(
         size + 2, 0, not is_finest), size)
     align(&tracker.aligner, &readers[1], place, CUBIC if is_finest else LINEAR,
           0.02 if is_finest else 0.1, not is_finest)
-    for k in range(2):
+    # A coarse level may hold only noise, or the alias of a fine pattern.
+    for k in range(2 if is_finest or correlation_of(&tracker.aligner) > 0.3 else 0):
         flow[k] = (place[k] - middle[k]) * scale
     if is_finest:
         sample_window(&tracker.aligner, &readers[1], place[0], place[1], 1, CUBIC, False)
@@ -60,8 +62,8 @@ cdef void track_point(const TrackJob* job, Tracker* tracker, int64_t index) noex
     cdef Clues clues
     cdef double flow[2]
     cdef int level, k
-    track.covariance[0] = track.covariance[3] = unknown_variance(frame.grey.image.height,
-                                                                 frame.grey.image.width)
+    track.covariance[0] = track.covariance[3] = unknown_variance(
+        min(frame.grey.image.height, REACH), min(frame.grey.image.width, REACH))
     track.covariance[1] = track.covariance[2] = 0
     track.point[0], track.point[1], track.correlation, track.valid = point[0], point[1], NAN, False
     if not is_within(point, frame, 0.5):
@@ -70,14 +72,12 @@ cdef void track_point(const TrackJob* job, Tracker* tracker, int64_t index) noex
                                                             job.window)
     for k in range(2):
         flow[k] = job.initial[2 * index + k] - point[k] if has_guess else 0
-        clues.sigmas[k], clues.wide_flow[k], clues.wide_misfit = job.sigmas[k], 0, 0
+        clues.sigmas[k], clues.wide_flow[k] = job.sigmas[k], 0
 
     for level in range(job.coarsest, 0, -1):
         follow(tracker, point, level, COARSE_WINDOW, False, flow)
         if level == 2:
             clues.wide_flow[0], clues.wide_flow[1] = flow[0], flow[1]
-        if level == 1 and not isnan(correlation_of(aligner)):
-            clues.wide_misfit = 1 - correlation_of(aligner)
     follow(tracker, point, 0, job.window, True, flow)
     for k in range(2):
         track.point[k] = point[k] + flow[k]

@@ -14,4 +14,5 @@ cdef struct DepthJob:
 
 # EQV_INVALID: a covariance is finite, and not positive definite.
 cdef extern from "runtime.h":
-    Kernel triangulate "DISPATCH(triangulate_f64)"
+    Kernel triangulate_f32 "DISPATCH(triangulate_f32)"
+    Kernel triangulate_f64 "DISPATCH(triangulate_f64)"

@@ -177,7 +177,8 @@ cdef public int warp_tile "VARIANT(warp)"(
     if arena.failed:
         return EQV_NO_MEMORY
     for y in range(tile.top, tile.bottom):
-        next_dx, next_dy = look_ahead(job.dx, y + 2, tile.left), look_ahead(job.dy, y + 2, tile.left)
+        next_dx, next_dy = look_ahead(job.dx, y + 2, tile.left), look_ahead(job.dy, y + 2,
+                                                                            tile.left)
         for i in range(0, tile.width, 16):
             fetch(next_dx, i)
             fetch(next_dy, i)

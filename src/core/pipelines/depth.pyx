@@ -1,17 +1,20 @@
 from libc.math cimport fabs, isfinite
 
 from capi cimport (
-    EQV_INVALID, eqv_camera_motion, eqv_context, eqv_depth, eqv_flow, eqv_image, eqv_status,
+    EQV_FLOAT32, EQV_INVALID, eqv_camera_motion, eqv_context, eqv_depth, eqv_flow, eqv_image,
+    eqv_status,
 )
 from runtime cimport fail, parallel_for
 from kernels.tiles cimport pixel_tiling
-from kernels.triangulation cimport DepthJob, triangulate
+from kernels.triangulation cimport DepthJob, triangulate_f32, triangulate_f64
 from pipelines.checks cimport (
     BYTES, FLOATS, bad_context, bad_image, bad_output, bad_pointer, bad_shape, values_in,
 )
 
 
-cdef void multiply(const double* left, const double* right, int columns, double* out) noexcept nogil:
+cdef void multiply(
+    const double* left, const double* right, int columns, double* out
+) noexcept nogil:
     """3 x 3 times 3 x `columns`."""
     cdef int j, k
     for j in range(3):
@@ -82,8 +85,10 @@ cdef public eqv_status eqv_inverse_depth(
     job.flow, job.points, job.depth = flow, points, depth
     project(motion, &job)
     job.tiling = pixel_tiling(flow.dx.height, flow.dx.width, 2)
-    cdef eqv_status status = parallel_for(context, triangulate, &job, job.tiling.count,
-                                          3 * values_in(&flow.dx))
+    cdef double baseline = fabs(job.epipole[0]) + fabs(job.epipole[1]) + fabs(job.epipole[2])
+    cdef bint single = depth.value.dtype == EQV_FLOAT32 and (1e-6 < baseline < 1e9 or not baseline)
+    cdef eqv_status status = parallel_for(context, triangulate_f32 if single else triangulate_f64,
+                                          &job, job.tiling.count, 2 * values_in(&flow.dx))
     if status == EQV_INVALID:
         return fail(context, status, "a covariance is not positive definite")
     return status

@@ -1,10 +1,11 @@
 from libc.stdint cimport int64_t
 
 from capi cimport (
-    EQV_INVALID, EQV_MAX_FUSED_DIMENSION, eqv_context, eqv_fused, eqv_image, eqv_status,
+    EQV_FLOAT32, EQV_INVALID, EQV_MAX_FUSED_DIMENSION, eqv_context, eqv_fused, eqv_image,
+    eqv_status,
 )
 from runtime cimport fail, parallel_for
-from kernels.fusion cimport FuseJob, fuse_tile
+from kernels.fusion cimport FuseJob, fuse_f32, fuse_f64
 from kernels.tiles cimport pixel_tiling
 from pipelines.checks cimport (
     FLOATS, bad_context, bad_image, bad_output, bad_pointer, bad_shape, values_in,
@@ -38,8 +39,9 @@ cdef public eqv_status eqv_fuse(
                 return EQV_INVALID
     cdef FuseJob job = FuseJob(means, covariances, count, fused,
                                pixel_tiling(means.height, means.width, d * d))
-    cdef eqv_status status = parallel_for(context, fuse_tile, &job, job.tiling.count,
-                                          count * d * values_in(means))
+    cdef bint single = d == 1 and fused.mean.dtype == EQV_FLOAT32  # matrices need more digits
+    cdef eqv_status status = parallel_for(context, fuse_f32 if single else fuse_f64, &job,
+                                          job.tiling.count, count * d * values_in(means))
     if status == EQV_INVALID:
         return fail(context, status, "each covariance must be symmetric and positive definite, and "
                     "each variance positive; use NaN or infinity for an estimate that is missing")

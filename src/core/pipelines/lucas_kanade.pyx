@@ -44,7 +44,7 @@ cdef public eqv_status eqv_flow_sums(
         if bad_output(context, "each sum", &sums.xx + k, FLOATS, 1, a, b):
             return EQV_INVALID
     cdef GradientJob job = GradientJob(a, b, chosen.window, sums, NULL, 0, 1, 0, False, 1,
-                                       window_tiling(a.height, a.width, chosen.window, 1024))
+                                       window_tiling(a.height, a.width, chosen.window, 2048))
     return run(context, &job, sums.xx.dtype == EQV_FLOAT32)
 
 
@@ -102,5 +102,5 @@ cdef public eqv_status eqv_lucas_kanade(
         status = no_memory(context)
     release(&arena)
     result.sigma = chosen.sigma if chosen.sigma else sqrt(job.variance) / levels.scale
-    job.tile_step, job.tiling = 1, window_tiling(a.height, a.width, chosen.window, 512)
+    job.tile_step, job.tiling = 1, window_tiling(a.height, a.width, chosen.window, 1024)
     return status or run(context, &job, single and 1e-20 < job.variance < 1e20)

@@ -67,7 +67,9 @@ cdef double rival_misfit(const SearchJob* job, int64_t count, int64_t own) noexc
     return job.limit
 
 
-cdef void weigh(const SearchJob* job, int64_t count, const eqv_match_options* chosen) noexcept nogil:
+cdef void weigh(
+    const SearchJob* job, int64_t count, const eqv_match_options* chosen
+) noexcept nogil:
     """Each place's Bayes ratio B, and then B / (1 + Σ B): the patch is in one place at most."""
     cdef eqv_match* matches = job.matches
     cdef double largest = 0, whole, ratio = chosen.scene_sigma ** 2 / (2 * chosen.sigma ** 2)

@@ -29,7 +29,7 @@ cdef public eqv_status eqv_warp(
         return fail(context, EQV_INVALID, "the interpolation is unknown")
     cdef WarpJob job = WarpJob(image, dx, dy, out, chosen.interpolation == EQV_CUBIC,
                                chosen.fill if chosen.has_fill else NAN,
-                               make_tiling(image.height, image.width, 48, 384))
+                               make_tiling(image.height, image.width, 24, 1024))
     cdef bint single = fits_float32(image.dtype) and out.dtype == EQV_FLOAT32
     return parallel_for(context, warp_f32 if single else warp_f64, &job, job.tiling.count,
                         values_in(image))

@@ -60,17 +60,25 @@ def _picture(flow: Flow) -> Array:
         each[::step, ::step] for each in (flow.dx, flow.dy, flow.var_x, flow.var_y, flow.valid)
     )
     longest = max(float(np.percentile(np.hypot(dx, dy)[valid], 99)), 0.5) if valid.any() else 1
-    deviations = np.log(np.sqrt(var_x + var_y) / _DEVIATIONS[0]) / np.log(np.divide(*_DEVIATIONS[::-1]))
+    deviations = np.log(np.sqrt(var_x + var_y) / _DEVIATIONS[0]) / np.log(
+        np.divide(*_DEVIATIONS[::-1])
+    )
     y, x = np.mgrid[-1:1:32j, -1:1:32j]
     panels = (
         (_hues(dx / longest, dy / longest), _hues(x, y), f"Flow; full colour is {longest:.3g} px"),
-        (_shades(deviations), _shades((x + 1) / 2), "Deviation, from {} to {} px".format(*_DEVIATIONS)),
+        (
+            _shades(deviations),
+            _shades((x + 1) / 2),
+            "Deviation, from {} to {} px".format(*_DEVIATIONS),
+        ),
     )
     zoom = max(_NARROWEST_PANEL // max(dx.shape), 1)
     width, height = max(zoom * dx.shape[1], _NARROWEST_PANEL), zoom * dx.shape[0]
     picture = Image.new("RGB", (2 * width, height + _CAPTION), "white")
     for k, (panel, key, caption) in enumerate(panels):
-        picture.paste(panel.resize((zoom * panel.width, height), Image.Resampling.NEAREST), (k * width, 0))
+        picture.paste(
+            panel.resize((zoom * panel.width, height), Image.Resampling.NEAREST), (k * width, 0)
+        )
         picture.paste(key, (k * width + 4, height + 4))
         ImageDraw.Draw(picture).text((k * width + 44, height + 10), caption, "black", font_size=15)
     return np.asarray(picture)
