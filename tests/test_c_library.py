@@ -48,6 +48,8 @@ def test_a_c_program_gets_the_same_bits_as_python(tmp_path):
     model.update(a)
     flow = ev.optical_flow(a, b)
     camera = [[500, 0, 400], [0, 500, 300]]
+    h, k = ev.histogram(a, 32), ev.histogram(b, 32)
+    tested = ev.histogram_test(h, k)
     for expected in (
         ev.patch_test(a, b, sigma=4.6, light_sigma=0.1).p_value,
         ev.compare_patches(*patches, sigma=4.6, light_sigma=0.1).statistic,
@@ -63,6 +65,11 @@ def test_a_c_program_gets_the_same_bits_as_python(tmp_path):
         ev.inverse_depth(flow, camera=camera, rotation=np.eye(3), translation=(1, 0, 0)).variance,
         ev.fuse([flow.dx, flow.dy], [flow.var_x, flow.var_y]).mean,
         ev.track_points(a, b, ev.select_points(a, 10)).covariance,
+        ev.joint_histogram(a, b, 32).counts,
+        np.array([ev.entropy(h), ev.bhattacharyya(h, k), tested.statistic, tested.log_p_value]),
+        np.array([ev.image_entropy(a), a.min(), a.max(), ev.mutual_information(a, b)]),
+        ev.local_entropy(a, 7, bins=32),
+        ev.bhattacharyya_map(a, h, 7),
     ):
         found = np.frombuffer(stream.read(expected.nbytes), expected.dtype)
         assert_array_equal(found, expected.ravel())

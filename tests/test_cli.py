@@ -221,3 +221,19 @@ def test_flow_of_blank_images_has_no_median(facts):
     iio.imwrite("a.png", np.zeros((1, 9), np.uint8))
     found = facts("flow", "a.png", "a.png")
     assert found["valid_share"] == 0 and found["median_vector"] is None
+
+
+@pytest.mark.parametrize("colour", [False, True])
+def test_compare_prints_what_the_library_gives(facts, rng, capsys, colour):
+    a, b = make_frames(rng, 2, colour)
+    iio.imwrite("a.png", a)
+    iio.imwrite("b.png", b)
+    found = facts("compare", "a.png", "b.png")
+    first = found["channels"]["red" if colour else "grey"]
+    a, b = (np.atleast_3d(x)[..., 0] for x in (a, b))
+    assert first["hellinger"] == ev.hellinger(ev.histogram(a), ev.histogram(b))
+    assert first["mutual_information"] == ev.mutual_information(a, b)
+    assert first["image_entropy_a"] == ev.image_entropy(a) and first["symmetric_kl"] is None
+    assert iio.imread(found["plot"]).ndim == 3
+    iio.imwrite("a.png", np.zeros((2, 2), np.uint8))
+    assert main(["compare", "a.png", "a.png"]) == 0 and "entropy_a" in capsys.readouterr().out

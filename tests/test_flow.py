@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from layouts import LAYOUTS, random_image
 from numpy.testing import assert_array_equal
 from reference import dense_flow
+from scipy import ndimage
 
 import equivar as ev
 
@@ -246,3 +247,10 @@ def test_bad_arguments_are_named(shape, options, message):
     frame = np.broadcast_to(np.uint8(0), shape)
     with pytest.raises(ValueError, match=message):
         ev.optical_flow(frame, frame, **options)
+
+
+def test_a_turning_pattern_is_not_taken_for_a_far_shift(rng):
+    y, x = np.indices((300, 380))
+    a = motions.surface(rng, (300, 380)) / 2 + 80 * (np.hypot(x % 64 - 32, y % 72 - 36) < 22)
+    flow = ev.optical_flow(a, ndimage.rotate(a, 8, reshape=False, mode="reflect"))
+    assert abs(flow.vectors[150, 190]).max() < 1 and flow.valid.mean() > 0.5

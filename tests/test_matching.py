@@ -91,3 +91,22 @@ def test_a_patch_that_fits_poorly_is_still_offered(rng):
 def test_bad_arguments_are_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         ev.match_patch(np.ones((9, 9)), **{"patch": np.ones((3, 3)), "sigma": 1} | options)
+
+
+def test_ties_and_plain_patches_get_no_confidence(rng):
+    edge = 100.0 * (np.indices((240, 320))[1] > 100)
+    assert ev.match_patch(edge, edge[50:65, 93:108], sigma=1).posterior[0] == pytest.approx(1 / 226)
+    assert ev.match_patch(np.ones((50, 50)), np.ones((9, 9)), sigma=1).posterior[0] < 1e-5
+    assert (
+        ev.match_patch(rng.normal(size=(99, 99)), rng.normal(size=(9, 9)), sigma=1).posterior[0]
+        < 0.01
+    )
+
+
+def test_a_black_place_is_no_match_at_any_gain(rng):
+    image = motions.surface(rng, (99, 99))
+    image[60:] = 0
+    found = ev.match_patch(
+        image, image[9:24, 9:24] + rng.normal(size=(15, 15)), sigma=1, light_sigma=0.4
+    )
+    assert tuple(found.boxes[0]) == (9, 9, 15, 15)

@@ -113,3 +113,16 @@ def test_depth_intervals_hold_on_stereo_pairs(data, scene):
     assert tracked > 0.6
     assert 0.9 < np.mean(abs(errors) < 1.96) < 0.98
     assert 0.55 < np.mean(abs(errors) < 0.9945) < 0.85
+
+
+@pytest.mark.parametrize("normalized", [False, True])
+def test_mutual_information_peaks_at_the_true_shift(data, normalized):
+    names = "T1SliceBorder20", "ProtonDensitySliceShifted13x17y"
+    t1, pd = (motions.read_grey(data / f"multimodal_brainweb/Brain{name}.png") for name in names)
+    shared = {
+        (x, y): ev.mutual_information(
+            t1[:-25, :-25], pd[y : y - 25, x : x - 25], normalized=normalized
+        )
+        for x, y in np.ndindex(25, 25)
+    }
+    assert max(shared, key=shared.get) == (13, 17)

@@ -139,3 +139,11 @@ def test_bad_arguments_are_named():
     for options in {"count": -1}, {"window": 4}, {"min_distance": np.nan}:
         with pytest.raises(ValueError, match=next(iter(options))):
             ev.select_points(image, **{"count": 1} | options)
+
+
+def test_a_clean_slanted_edge_is_no_corner():
+    y, x = np.indices((240, 320))
+    a, b = (50 * np.tanh((x + 0.6 * y - 200 - shift) / 1.5) for shift in (0, 0.3))
+    assert not ev.track_points(a, b, [(128, 120)]).valid[0]
+    assert not ev.lucas_kanade(a, b).valid[120, 128] and not ev.optical_flow(a, b).valid[120, 128]
+    assert len(ev.select_points(a, 100)) < 10

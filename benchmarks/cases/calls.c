@@ -66,3 +66,27 @@ void detect_change(void)
     free(change.changed.data);
     free(change.evidence.data);
 }
+
+void optical_flow(void)
+{
+    size_t size = a.height * a.width * sizeof(float);
+    char *block = malloc(5 * size);
+    eqv_flow flow = {.valid = new_map(EQV_UINT8)};
+    for (int k = 0; k < 5; k++)
+        (&flow.dx)[k] = eqv_packed(block + k * size, EQV_FLOAT32, a.height, a.width, 1);
+    finish(eqv_optical_flow(&context, &a, &b, NULL, &flow), &flow.valid);
+    free(block);
+}
+
+void histogram(void)
+{
+    int64_t counts[256];
+    if (eqv_histogram(&context, &a, &(eqv_bins){256, 0, 256}, NULL, counts))
+        abort();
+}
+
+void local_entropy(void)
+{
+    eqv_image out = new_map(EQV_FLOAT32);
+    finish(eqv_local_entropy(&context, &a, &(eqv_bins){256, 0, 256}, NULL, &out), &out);
+}

@@ -16,15 +16,33 @@ from inputs import FULL_HD, SIGMA, frames
 
 import equivar as ev
 
-OPENCV_SCRIPT = """
+READ = """
 import sys, cv2
 a, b = (cv2.imread(name) for name in sys.argv[1:3])
+"""
+OPENCV_SCRIPTS = {
+    "change": """
 model = cv2.createBackgroundSubtractorMOG2()
 model.apply(a)
 mask = cv2.medianBlur(model.apply(b), 5)
 cv2.drawContours(b, cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0], -1, 255)
 cv2.imwrite(sys.argv[3] + "/mask.png", mask), cv2.imwrite(sys.argv[3] + "/overlay.png", b)
-"""
+""",
+    "flow": """
+a, b = (cv2.cvtColor(x, cv2.COLOR_BGR2GRAY) for x in (a, b))
+flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(a, b, None)
+cv2.writeOpticalFlow(sys.argv[3] + "/flow.flo", flow)
+cv2.imwrite(sys.argv[3] + "/flow.png", cv2.convertScaleAbs(flow[..., 0], None, 10, 128))
+""",
+    "compare": """
+from matplotlib.figure import Figure
+figure = Figure()
+for c, axes in enumerate(figure.subplots(3)):
+    both = [cv2.calcHist([x], [c], None, [256], [0, 256]).ravel() for x in (a, b)]
+    print([cv2.compareHist(*both, method) for method in range(6)], [*map(axes.stairs, both)])
+figure.savefig(sys.argv[3] + "/histograms.png")
+""",
+}
 
 
 @group
@@ -52,6 +70,9 @@ def c_library() -> Iterator[Case]:
             ),
             "p_value": partial(ev.p_value, statistic, 49),
             "detect_change": partial(ev.detect_change, a, b),
+            "optical_flow": partial(ev.optical_flow, a, b),
+            "histogram": partial(ev.histogram, a),
+            "local_entropy": partial(ev.local_entropy, a, 7),
         }.items():
             yield Case(
                 f"{name} from C, {shape[1]}x{shape[0]}", getattr(c, name), "Python", call, 0.97
@@ -68,8 +89,8 @@ def command_line() -> Iterator[Case]:
             files = f"{folder}/a.png", f"{folder}/b.png"
             for file, frame in zip(files, frames(shape=shape, colour=True), strict=True):
                 cv2.imwrite(file, frame)
-            ours = partial(run, [sys.executable, "-m", "equivar", "change", *files, "-o", folder])
-            peer = partial(run, [sys.executable, "-c", OPENCV_SCRIPT, *files, folder])
-            yield Case(
-                f"equivar change, {shape[1]}x{shape[0]}", ours, "an OpenCV script", peer, None
-            )
+            for name, script in OPENCV_SCRIPTS.items():
+                ours = partial(run, [sys.executable, "-m", "equivar", name, *files, "-o", folder])
+                peer = partial(run, [sys.executable, "-c", READ + script, *files, folder])
+                title = f"equivar {name}, {shape[1]}x{shape[0]}"
+                yield Case(title, ours, "an OpenCV script", peer, None)

@@ -34,6 +34,8 @@ def calls(
         "squared_mahalanobis": partial(gaussian.squared_mahalanobis, colour),
         "p_value": partial(ev.p_value, statistic, 49),
         "detect_change": partial(ev.detect_change, a, b),
+        "histogram": partial(ev.histogram, a, 256, (0, 256)),
+        "local_entropy": partial(ev.local_entropy, a, 9),
         "flow_sums": partial(ev.flow_sums, a, b),
         "optical_flow": partial(ev.optical_flow, a, np.roll(b, (2, 5), (0, 1))),
         "track_points": partial(ev.track_points, a, b, ev.select_points(a, a.size // 1000)),

@@ -12,6 +12,8 @@ cdef extern from "equivar.h" nogil:
         EQV_MAX_MOTION_PIXELS
         EQV_MAX_TRACK_WINDOW
         EQV_MAX_FUSED_DIMENSION
+        EQV_MAX_BINS
+        EQV_MAX_AXES
         EQV_MAX_WORKERS
         EQV_MAX_DIMENSION
 
@@ -389,3 +391,71 @@ cdef extern from "equivar.h" nogil:
     eqv_status eqv_fuse(
         eqv_context* context, const eqv_image* means, const eqv_image* covariances, int64_t count,
         const eqv_fused* fused)
+
+    ctypedef struct eqv_bins:
+        int64_t count
+        double low, high
+        const double* edges
+
+    eqv_status eqv_value_range(
+        eqv_context* context, const eqv_image* image, int robust, double* low, double* high)
+
+    ctypedef struct eqv_histogram_options:
+        size_t size
+        const eqv_image* weights
+        int per_row
+    const eqv_histogram_options HISTOGRAM_DEFAULTS \
+        "((eqv_histogram_options)EQV_HISTOGRAM_OPTIONS_INIT)"
+
+    eqv_status eqv_histogram(
+        eqv_context* context, const eqv_image* image, const eqv_bins* bins,
+        const eqv_histogram_options* options, void* counts)
+    eqv_status eqv_joint_histogram(
+        eqv_context* context, const eqv_image* a, const eqv_image* b, const eqv_bins* bins,
+        const eqv_histogram_options* options, void* counts)
+
+    eqv_status eqv_entropy(
+        eqv_context* context, const eqv_image* counts, int corrected, const eqv_image* entropy)
+    eqv_status eqv_image_entropy(
+        eqv_context* context, const eqv_image* image, const eqv_noise* noise, double* entropy)
+
+    ctypedef struct eqv_information:
+        double mutual, normalized, entropy_a, entropy_b
+
+    eqv_status eqv_mutual_information(
+        eqv_context* context, const eqv_image* a, const eqv_image* b, const eqv_bins* bins,
+        int corrected, eqv_information* information)
+    eqv_status eqv_local_entropy(
+        eqv_context* context, const eqv_image* image, const eqv_bins* bins,
+        const eqv_window_options* options, const eqv_image* out)
+    eqv_status eqv_bhattacharyya_map(
+        eqv_context* context, const eqv_image* image, const eqv_bins* bins,
+        const double* reference, const eqv_window_options* options, const eqv_image* out)
+
+    ctypedef enum eqv_measure:
+        EQV_BHATTACHARYYA
+        EQV_COEFFICIENT
+        EQV_MATUSITA
+        EQV_HELLINGER
+        EQV_CHERNOFF
+        EQV_BEST_CHERNOFF
+        EQV_KL
+        EQV_SYMMETRIC_KL
+        EQV_JENSEN_SHANNON
+        EQV_BAYES_ARCSINE
+        EQV_CHI_SQUARE
+        EQV_ROOT_DISTANCE
+
+    ctypedef struct eqv_distance_options:
+        size_t size
+        eqv_measure measure
+        double s
+        const eqv_image* posteriors
+    const eqv_distance_options DISTANCE_DEFAULTS "((eqv_distance_options)EQV_DISTANCE_OPTIONS_INIT)"
+
+    eqv_status eqv_distance(
+        eqv_context* context, const eqv_image* p, const eqv_image* q,
+        const eqv_distance_options* options, const eqv_image* out)
+    eqv_status eqv_histogram_test(
+        eqv_context* context, const eqv_image* h, const eqv_image* k, double exposure,
+        double* statistic, double* log_p_value)

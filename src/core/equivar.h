@@ -25,6 +25,8 @@ enum {
     EQV_MAX_MOTION_PIXELS = 1 << 30,
     EQV_MAX_TRACK_WINDOW = 127,
     EQV_MAX_FUSED_DIMENSION = 256,
+    EQV_MAX_BINS = 1 << 26, /* of a histogram, over all its axes */
+    EQV_MAX_AXES = 8,
     EQV_MAX_WORKERS = 1024,
     EQV_MAX_DIMENSION = 16384 /* of a Gaussian with a full covariance */
 };
@@ -521,6 +523,101 @@ typedef struct eqv_fused {
  * d channels, up to EQV_MAX_FUSED_DIMENSION, and a covariance d * d. */
 EQV_API eqv_status eqv_fuse(eqv_context *context, const eqv_image *means,
                             const eqv_image *covariances, int64_t count, const eqv_fused *fused);
+
+/* ---- Histograms ---- */
+
+/* A bin holds its lower edge, and the last one its upper edge too. */
+typedef struct eqv_bins {
+    int64_t count;
+    double low, high;    /* of even bins */
+    const double *edges; /* instead, if not null: count + 1, in ascending order */
+} eqv_bins;
+
+/* The least and greatest measured values, over all channels; NaN if there are none. `robust`
+ * leaves out any that lie far beyond the rest. */
+EQV_API eqv_status eqv_value_range(eqv_context *context, const eqv_image *image, int robust,
+                                   double *low, double *high);
+
+typedef struct eqv_histogram_options {
+    size_t size;
+    const eqv_image *weights; /* one channel; the counts are then doubles. Null: none */
+    int per_row;              /* each row of the image has a histogram of its own */
+} eqv_histogram_options;
+#define EQV_HISTOGRAM_OPTIONS_INIT {sizeof(eqv_histogram_options), NULL, 0}
+
+/* Each channel is an axis, with its own `bins`. `counts` is packed, with the last axis fastest,
+ * and int64_t without weights. Pixels that are missing or outside the bins are left out. */
+EQV_API eqv_status eqv_histogram(eqv_context *context, const eqv_image *image,
+                                 const eqv_bins *bins, const eqv_histogram_options *options,
+                                 void *counts);
+/* The axes are a's channels and then b's. */
+EQV_API eqv_status eqv_joint_histogram(eqv_context *context, const eqv_image *a,
+                                       const eqv_image *b, const eqv_bins *bins,
+                                       const eqv_histogram_options *options, void *counts);
+
+/* ---- Entropy and distances, in nats ---- In lists of histograms, each pixel is one histogram and
+ * its channels are the bins. Counts must be finite and not negative; masks are not used. */
+
+/* `corrected` adds Miller and Madow's (occupied bins - 1) / 2n. */
+EQV_API eqv_status eqv_entropy(eqv_context *context, const eqv_image *counts, int corrected,
+                               const eqv_image *entropy);
+
+/* For each channel, with bins one noise deviation wide, averaged over their position. `noise` has
+ * a model for each channel; null: estimated. */
+EQV_API eqv_status eqv_image_entropy(eqv_context *context, const eqv_image *image,
+                                     const eqv_noise *noise, double *entropy);
+
+typedef struct eqv_information {
+    double mutual, normalized; /* the second is 2 mutual / (entropy_a + entropy_b) */
+    double entropy_a, entropy_b;
+} eqv_information;
+
+/* Of images with one channel. `bins` has a's and b's, whose end bins take the values beyond them;
+ * null: chosen for the values and their number. `corrected` is as for eqv_entropy. */
+EQV_API eqv_status eqv_mutual_information(eqv_context *context, const eqv_image *a,
+                                          const eqv_image *b, const eqv_bins *bins, int corrected,
+                                          eqv_information *information);
+
+/* Maps of the window around each pixel, with axes as for eqv_histogram. Values below and above
+ * the bins have bins of their own. `out` is float32 or float64, and NaN for an empty window. */
+EQV_API eqv_status eqv_local_entropy(eqv_context *context, const eqv_image *image,
+                                     const eqv_bins *bins, const eqv_window_options *options,
+                                     const eqv_image *out);
+EQV_API eqv_status eqv_bhattacharyya_map(eqv_context *context, const eqv_image *image,
+                                         const eqv_bins *bins, const double *reference,
+                                         const eqv_window_options *options, const eqv_image *out);
+
+typedef enum eqv_measure { /* with C = sum sqrt(p q), for rows that are scaled to a total of 1 */
+    EQV_BHATTACHARYYA = 0, /* -ln C */
+    EQV_COEFFICIENT,       /* C */
+    EQV_MATUSITA,          /* sqrt(2 - 2C) */
+    EQV_HELLINGER,         /* sqrt(1 - C) */
+    EQV_CHERNOFF,          /* -ln sum p^s q^(1 - s) */
+    EQV_BEST_CHERNOFF,     /* the greatest over s */
+    EQV_KL,                /* sum p ln(p / q) */
+    EQV_SYMMETRIC_KL,      /* sum (p - q) ln(p / q) */
+    EQV_JENSEN_SHANNON,    /* the mean KL of p and q from (p + q) / 2 */
+    EQV_BAYES_ARCSINE,     /* sum p q / (p + q) (asin sqrt(P) - asin sqrt(Q))^2 */
+    EQV_CHI_SQUARE,        /* sum (p - q)^2 / (p + q), of the counts as they are */
+    EQV_ROOT_DISTANCE      /* sum (sqrt(p) - sqrt(q))^2, of the counts as they are */
+} eqv_measure;
+
+typedef struct eqv_distance_options {
+    size_t size;
+    eqv_measure measure;
+    double s;                    /* of EQV_CHERNOFF */
+    const eqv_image *posteriors; /* of EQV_BAYES_ARCSINE: P and Q, shaped like p */
+} eqv_distance_options;
+#define EQV_DISTANCE_OPTIONS_INIT {sizeof(eqv_distance_options), EQV_BHATTACHARYYA, 0.5, NULL}
+
+/* Zero strides compare one histogram with many. `out` is float32 or float64. */
+EQV_API eqv_status eqv_distance(eqv_context *context, const eqv_image *p, const eqv_image *q,
+                                const eqv_distance_options *options, const eqv_image *out);
+
+/* Whether whole counts come from one distribution. `exposure` is h's over k's; 0: the ratio of
+ * their totals. Each output has one double for each pixel, in reading order. */
+EQV_API eqv_status eqv_histogram_test(eqv_context *context, const eqv_image *h, const eqv_image *k,
+                                      double exposure, double *statistic, double *log_p_value);
 
 #ifdef __cplusplus
 }

@@ -21,6 +21,7 @@ kernels = {
   'scores': ['f32'],
   'null_law': ['f64'],
   'pyramids': ['f32'],
+  'flow_start': ['f32'],
   'flow_search': ['f32'],
   'flow_refine': ['f32'],
   'flow_errors': ['f32'],
@@ -31,6 +32,10 @@ kernels = {
   'tracks': ['f32'],
   'patch_search': ['f64'],
   'triangulation': ['f32', 'f64'],
+  'bins': ['f32', 'f64'],
+  'counts': ['f32', 'f64'],
+  'sliding_histogram': ['f32', 'f64'],
+  'divergences': ['f32', 'f64'],
   'fusion': ['f32', 'f64'],
 }
 pipelines = [
@@ -40,6 +45,7 @@ pipelines = [
   'samples', 'scoring', 'change', 'background', 'video', 'bitmaps', 'blobs', 'foreground',
   'pyramid', 'flow_frames', 'flow_solver', 'flow', 'lucas_kanade', 'warp',
   'peaks', 'tracking', 'matching', 'depth', 'fuse',
+  'binning', 'histograms', 'information', 'histogram_maps', 'distances', 'histogram_test',
 ]
 
 cpu_paths = {'baseline': []}

@@ -173,6 +173,11 @@ def make_result(
     return out
 
 
+def scalar_or_array(result: Array, out: Array | None) -> Array:
+    """One value is a NumPy scalar, as from a reduction."""
+    return result[()] if out is None and result.ndim == 0 else result
+
+
 def empty_maps(count: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> list[Array]:
     """In one block. A large one is fresh memory, which faults in faster in whole huge pages."""
     size = count * math.prod(shape) * dtype.itemsize

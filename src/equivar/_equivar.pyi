@@ -177,3 +177,38 @@ def inverse_depth(
 def fuse(
     means: Sequence[Image], covariances: Sequence[Image], maps: Sequence[Array], workers: int | None
 ) -> None: ...
+
+MAX_BINS: int
+
+class Bins:
+    def __init__(self, edges: list[Array]) -> None: ...
+
+def value_range(image: Image, robust: bool, workers: int | None) -> tuple[float, float]: ...
+def histogram(
+    a: Image,
+    b: Image | None,
+    bins: Bins,
+    weights: Image | None,
+    per_row: bool,
+    counts: Array,
+    workers: int | None,
+) -> None: ...
+def entropy(counts: Array, corrected: bool, out: Array, workers: int | None) -> None: ...
+def image_entropy(image: Image, noise: Noise | None, workers: int | None) -> list[float]: ...
+def mutual_information(
+    a: Image, b: Image, bins: Bins | None, corrected: bool, workers: int | None
+) -> dict[str, float]: ...
+def histogram_map(
+    image: Image, bins: Bins, reference: Array | None, window: int, out: Array, workers: int | None
+) -> None: ...
+def distance(
+    rows: Sequence[Array], measure: str, s: float, out: Array, workers: int | None
+) -> None: ...
+def histogram_test(
+    h: Array,
+    k: Array,
+    exposure: float | None,
+    statistic: Array,
+    log_p_value: Array,
+    workers: int | None,
+) -> None: ...

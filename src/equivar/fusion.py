@@ -80,7 +80,7 @@ def fuse(
 
 def _estimates(name: str, values: Sequence[ArrayLike] | Array) -> list[Array]:
     if not np.iterable(values) or len(values) == 0:
-        raise ValueError(f"{name} must hold at least one estimate")
+        raise ValueError(f"{name} must be a list or an array, with at least one estimate")
     if not isinstance(values, list | tuple):
         values = nan_where_hidden(name, np.asanyarray(values))
     estimates = [nan_where_hidden(name, value) for value in values]

@@ -34,6 +34,8 @@ def warp(
     check_frame(values)
     if isinstance(flow, Flow):
         dx, dy = flow.dx, flow.dy
+        if dx.shape != values.shape[:2]:
+            raise ValueError(f"flow must have the shape {values.shape[:2]}, not {dx.shape}")
     else:
         dx, dy = np.moveaxis(as_vectors("flow", flow, values), -1, 0)
 

@@ -172,6 +172,34 @@ static void test_points(void)
     REQUIRE(found == 1 && match.x == 90 && match.y == 190);
 }
 
+static void test_histograms(void)
+{
+    eqv_bins bins[2] = {{32, 0, 256, NULL}, {32, 0, 256, NULL}};
+    int64_t h[2][32], joint[32][32];
+    double reference[32], values[8];
+    eqv_information shared;
+    eqv_image p = eqv_packed(h[0], EQV_INT64, 1, 1, 32), q = eqv_packed(h[1], EQV_INT64, 1, 1, 32);
+    eqv_image out[2] = {eqv_packed(values, EQV_FLOAT64, 1, 1, 1),
+                        eqv_packed(values + 1, EQV_FLOAT64, 1, 1, 1)};
+    for (int k = 0; k < 2; k++)
+        REQUIRE(!eqv_histogram(&context, frames + k, bins, NULL, h[k]));
+    REQUIRE(!eqv_joint_histogram(&context, frames, frames + 1, bins, NULL, joint));
+    emit(joint, sizeof joint);
+    REQUIRE(!eqv_entropy(&context, &p, 0, out) && !eqv_distance(&context, &p, &q, NULL, out + 1));
+    REQUIRE(!eqv_histogram_test(&context, &p, &q, 0, values + 2, values + 3));
+    REQUIRE(!eqv_image_entropy(&context, frames, NULL, values + 4));
+    REQUIRE(!eqv_value_range(&context, frames, 0, values + 5, values + 6));
+    REQUIRE(!eqv_mutual_information(&context, frames, frames + 1, NULL, 1, &shared));
+    values[7] = shared.mutual;
+    emit(values, sizeof values);
+    for (int i = 0; i < 32; i++)
+        reference[i] = h[0][i];
+    REQUIRE(!eqv_local_entropy(&context, frames, bins, NULL, &first));
+    REQUIRE(!eqv_bhattacharyya_map(&context, frames, bins, reference, NULL, &second));
+    emit(first_map, sizeof first_map);
+    emit(second_map, sizeof second_map);
+}
+
 static void run_in_turn(void *calls, void (*work)(void *), void *argument, int count)
 {
     for (int i = 0; i < count; i++, ++*(int *)calls)
@@ -208,6 +236,7 @@ int main(void)
     test_change();
     test_flow();
     test_points();
+    test_histograms();
     test_contract();
     fprintf(stderr, "%s %s\n", eqv_version(), eqv_cpu_path());
     return 0;

@@ -129,6 +129,7 @@ def covariance(a, b, flow, coarse):
     change *= mismatch**0.25
 
     values, axes = np.linalg.eigh(np.moveaxis(texture / residual, (0, 1), (2, 3)))
+    values[..., 0] -= 0.01 * values[..., 1]
     shrink = np.einsum("yxik,yxk,yxjk->ijyx", axes, (1 + 14 * (values - 0.2).clip(0)) ** -0.5, axes)
     prior = 3 * coarse + np.eye(2)[..., None, None] * (1.2e-3 * change + 5e-4 * mismatch)
     result = np.einsum("ikyx,klyx,ljyx->ijyx", shrink, prior, shrink) + 0.004 * coarse

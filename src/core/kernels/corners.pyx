@@ -12,7 +12,7 @@ from kernels.grey cimport open_grey, read_grey
 from kernels.planes cimport row_of
 from kernels.rows cimport Loader, Lookahead, fetch, look_ahead, take_rows
 from kernels.sampling cimport columns_from
-from kernels.symmetric cimport Axes, Symmetric, axes_of
+from kernels.symmetric cimport Axes, Symmetric, axes_of, true_minor
 from kernels.tiles cimport Tile, ceil_divide, tile_at
 from kernels.window cimport (
     HELD_RUNS, RUNS, Across, Window, add_term, can_hold_runs, finish_row, open_window, start_row,
@@ -60,9 +60,7 @@ cdef inline int score_tile(
             x = i * LANES
             axes = axes_of(Symmetric(window_sum(&window, 0, x), window_sum(&window, 1, x),
                                      window_sum(&window, 2, x)))
-            # A straight edge has a minor axis too, from rounding.
-            store(scores + x, select(less(axes.major * <real>1e-4 + least, axes.minor), axes.minor,
-                                     zero))
+            store(scores + x, select(less(splat(least), true_minor(&axes)), axes.minor, zero))
     return EQV_OK
 
 

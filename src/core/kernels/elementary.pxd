@@ -1,9 +1,9 @@
-# Logarithms and exponentials of vectors, to a few units in the last place.
-from libc.math cimport M_LN2, M_LOG2E, M_SQRT1_2
+# Logarithms, exponentials and arcsines of vectors, to a few units in the last place.
+from libc.math cimport M_LN2, M_LOG2E, M_PI_2, M_SQRT1_2
 
 from runtime.simd cimport (
     EXPONENT_BIAS, MANTISSA_BITS, SINGLE, bits, from_bits, less, real, select, splat, to_real,
-    vabs, vbits, vmax, vmin, vreal, whole,
+    vabs, vbits, vmax, vmin, vreal, vsqrt, whole,
 )
 
 
@@ -48,3 +48,14 @@ cdef inline vreal vexp(vreal x) noexcept nogil:
     for k in range(7 if SINGLE else 13, 0, -1):
         series = series * (rest * <real>(1.0 / k)) + 1
     return select(less(x, splat(-limit)), splat(0), series * power_of_two(rounded))
+
+
+cdef inline vreal arcsine_of_root(vreal share, vreal rest) noexcept nogil:
+    """asin(sqrt(share)), by the series for half of the smaller of it and its complement."""
+    cdef vreal t = vsqrt(vmax(vmin(share, rest), splat(0))) / (
+        1 + vsqrt(vmin(vmax(share, rest), splat(1))))
+    cdef vreal series = splat(0)
+    cdef int k
+    for k in range(8 if SINGLE else 20, -1, -1):
+        series = <real>(2.0 / (2 * k + 1)) - series * (t * t)
+    return select(less(share, rest), series * t, <real>M_PI_2 - series * t)

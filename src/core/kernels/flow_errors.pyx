@@ -11,7 +11,9 @@ from kernels.flow_level cimport FlowLevel, warped
 from kernels.planes cimport Enlarged, Plane, enlarged, enlarged_row, repeat_ends, row_of
 from kernels.rows cimport take_zero_rows
 from kernels.sampling cimport columns_from
-from kernels.symmetric cimport Axes, Symmetric, along, axes_of, sandwich, unknown_variance
+from kernels.symmetric cimport (
+    Axes, Symmetric, along, axes_of, sandwich, true_minor, unknown_variance,
+)
 from kernels.tiles cimport Tile, ceil_divide, tile_at
 from kernels.window cimport RUNS, Window, add_term, finish_row, open_window, start_row, window_sum
 
@@ -81,7 +83,7 @@ cdef inline Symmetric covariance_of(
     cdef Axes axes = axes_of(Symmetric(sums[TEXTURE], sums[TEXTURE + 1], sums[TEXTURE + 2]))
     cdef vreal precision = rough_inverse(residual)
     cdef Symmetric shrink = along(&axes, shrinkage(axes.major * precision),
-                                  shrinkage(axes.minor * precision))
+                                  shrinkage(true_minor(&axes) * precision))
     cdef vreal strain = sums[STRAIN] + sums[STRAIN + 1] + <real>1e-6
     cdef vreal change = strain + 1.5 * own_strain + 0.75 * sums[SQUEEZE]
     change *= change * rough_root(change * rough_root(mismatch))

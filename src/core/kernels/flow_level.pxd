@@ -2,9 +2,10 @@
 from libc.stdint cimport int64_t
 
 from capi cimport eqv_flow, eqv_image
-from runtime cimport Kernel
-from runtime.simd cimport vreal
+from runtime cimport Arena, Kernel
+from runtime.simd cimport LANES, load, real, splat, store, vmax, vmin, vreal
 from kernels.planes cimport Plane
+from kernels.rows cimport Loader, load_rows, open_loader
 from kernels.sampling cimport CUBIC, sample
 from kernels.tiles cimport Tiling
 
@@ -13,6 +14,8 @@ from kernels.tiles cimport Tiling
 cdef struct FlowLevel:
     int index             # the level is 2^index times smaller than the frames
     Plane a, b            # the local contrast of each frame
+    const Plane* frames[2]  # the same, where the finer levels lie just before
+    int finer_levels      # that the start may look at
     Plane flow[2]
     Plane result[3]
     Plane coarse[3]       # the covariance of the level above: xx, yy and xy
@@ -44,3 +47,21 @@ cdef extern from "runtime.h":
 cdef inline vreal warped(const Plane* b, int64_t x, int64_t y, vreal dx, vreal dy) noexcept nogil:
     """What the pixels from (x, y) on see in b; NaN outside it."""
     return sample(b, x, y, dx, dy, CUBIC, 0.8)
+
+
+cdef inline Loader open_guess(const FlowLevel* level, int64_t pixels, Arena* arena) noexcept nogil:
+    cdef Loader loader = open_loader(&level.guess, NULL, pixels, arena)
+    loader.scale = 0.5 ** level.index
+    return loader
+
+
+cdef inline void read_guess(
+    const FlowLevel* level, const Loader* loader, int64_t y, int64_t x, real* dx, real* dy
+) noexcept nogil:
+    cdef vreal longest = splat(max(level.a.height, level.a.width))
+    cdef int64_t i
+    load_rows(loader, y, x, loader.span)
+    for i in range(loader.span // LANES):
+        store(dx + i * LANES, vmin(vmax(load(loader.values + i * LANES), -longest), longest))
+        store(dy + i * LANES, vmin(vmax(load(loader.values + loader.span + i * LANES), -longest),
+                                   longest))

@@ -1,17 +1,15 @@
-# The steps of dense flow that jump: a start, the neighbours' vectors, and a median.
-from libc.math cimport sqrt
+# The steps of dense flow that jump: enlarging, the neighbours' vectors, and a median.
 from libc.stdint cimport int64_t, uint8_t
-from libc.stdlib cimport llabs
 
 from capi cimport EQV_NO_MEMORY, EQV_OK
 from runtime cimport Arena, take_zeros
 from runtime.simd cimport (
-    LANES, any_lane, equal, less, load, real, select, splat, store, total, vabs, vmask, vmax, vmin,
+    LANES, any_lane, equal, less, load, real, select, splat, store, vabs, vmask, vmax, vmin,
     vreal,
 )
-from kernels.flow_level cimport FlowLevel
+from kernels.flow_level cimport FlowLevel, open_guess, read_guess
 from kernels.planes cimport Enlarged, Plane, enlarged, enlarged_row, repeat_ends, row_of
-from kernels.rows cimport Loader, load_rows, open_loader, take_rows, take_zero_rows
+from kernels.rows cimport Loader, take_rows, take_zero_rows
 from kernels.sampling cimport LINEAR, sample
 from kernels.tiles cimport Tile, ceil_divide, round_up, tile_at
 
@@ -20,89 +18,6 @@ cdef enum:
     FAR = 8
     GUESS = 9  # the candidates: a pixel's own vector, its eight neighbours', and the guess
     CANDIDATES = 10
-
-
-cdef inline Loader open_guess(const FlowLevel* level, int64_t pixels, Arena* arena) noexcept nogil:
-    cdef Loader loader = open_loader(&level.guess, NULL, pixels, arena)
-    loader.scale = 0.5 ** level.index
-    return loader
-
-
-cdef inline void read_guess(
-    const FlowLevel* level, const Loader* loader, int64_t y, int64_t x, real* dx, real* dy
-) noexcept nogil:
-    cdef vreal longest = splat(max(level.a.height, level.a.width))
-    cdef int64_t i
-    load_rows(loader, y, x, loader.span)
-    for i in range(loader.span // LANES):
-        store(dx + i * LANES, vmin(vmax(load(loader.values + i * LANES), -longest), longest))
-        store(dy + i * LANES, vmin(vmax(load(loader.values + loader.span + i * LANES), -longest),
-                                   longest))
-
-
-cdef double copy_known(const Plane* plane, real* rows, int64_t span) noexcept nogil:
-    """With zeros for NaN. Returns the mean square."""
-    cdef double squares = 0
-    cdef int64_t y, x
-    cdef real value
-    for y in range(plane.height):
-        for x in range(plane.width):
-            value = row_of(plane, y)[x]
-            rows[y * span + x] = value if value == value else 0
-            squares += rows[y * span + x] ** 2
-    return squares / (plane.height * plane.width)
-
-
-cdef int find_shift(const FlowLevel* level, int64_t* shift, Arena* arena) noexcept nogil:
-    """The shift of the whole frame, if one correlates far better than chance and than none."""
-    cdef int64_t height = level.a.height, width = level.a.width, dx, dy, y, i
-    cdef int64_t span = round_up(width, LANES), wide = span + 2 * width
-    cdef real* a = take_zero_rows(arena, height, span)
-    cdef real* b = take_zero_rows(arena, height, wide) + width
-    cdef vreal products
-    cdef double score, best = 0, still = 0
-    if arena.failed:
-        return EQV_NO_MEMORY
-    cdef double power = copy_known(&level.a, a, span) * copy_known(&level.b, b, wide)
-    for dy in range(-(2 * height // 3), 2 * height // 3 + 1):
-        for dx in range(-(2 * width // 3), 2 * width // 3 + 1):
-            products = splat(0)
-            for y in range(max(-dy, 0), height - max(dy, 0)):
-                for i in range(span // LANES):
-                    products += (load(a + y * span + i * LANES)
-                                 * load(b + (y + dy) * wide + dx + i * LANES))
-            # Under chance the score has a deviation of about 1.
-            score = total(products) / sqrt(power * (height - llabs(dy)) * (width - llabs(dx)))
-            if dx == dy == 0:
-                still = score
-            if score > best:
-                best, shift[0], shift[1] = score, dx, dy
-    if not best > max(still + 2, 5):
-        shift[0] = shift[1] = 0
-    return EQV_OK
-
-
-cdef public int start_level "VARIANT(start_flow)"(
-    const void* work, int64_t task, Arena* arena
-) noexcept nogil:
-    """The coarsest level is one task."""
-    cdef const FlowLevel* level = <const FlowLevel*>work
-    cdef Tile tile = Tile(0, level.a.height, 0, level.a.width)
-    cdef Loader loader = open_guess(level, tile.width, arena)
-    cdef int64_t shift[2]
-    cdef int64_t y, x
-    cdef int k
-    if arena.failed or (level.guess.data == NULL and find_shift(level, shift, arena)):
-        return EQV_NO_MEMORY
-    for y in range(tile.bottom):
-        if level.guess.data != NULL:
-            read_guess(level, &loader, y, 0, row_of(&level.result[0], y),
-                       row_of(&level.result[1], y))
-        for k in range(2):
-            for x in range(tile.width if level.guess.data == NULL else 0):
-                row_of(&level.result[k], y)[x] = shift[k]
-            repeat_ends(&level.result[k], y, tile)
-    return EQV_OK
 
 
 cdef public int enlarge_tile "VARIANT(enlarge_flow)"(

@@ -12,7 +12,7 @@ from kernels.rows cimport (
     Loader, Lookahead, Neighbours, begin_row, end_row, fetch, look_ahead, open_neighbours,
     put_each, slope, step_down, take_rows,
 )
-from kernels.symmetric cimport Axes, Symmetric, along, axes_of, well_conditioned
+from kernels.symmetric cimport Axes, Symmetric, along, axes_of, true_minor, well_conditioned
 from kernels.tiles cimport Tile, ceil_divide, tile_at
 from kernels.window cimport (
     HELD_RUNS, RUNS, Across, Window, add_term, can_hold_runs, finish_row, open_window, start_row,
@@ -74,7 +74,8 @@ cdef inline void estimate(const GradientJob* job, const vreal* sums, vreal* maps
     cdef vreal noise = vmin(3 * residual / maps[DOF], splat(variance)) * 0.125
     noise *= sums[COUNT] * (2 + 6 * rough_inverse_root(sums[COUNT]))
     noise = vmax(noise, variance * (1 / wide))
-    has_major, has_minor = has_major & less(noise, axes.major), has_minor & less(noise, axes.minor)
+    has_major &= less(noise, axes.major)
+    has_minor &= less(noise, true_minor(&axes))
     cdef Symmetric c = well_conditioned(along(
         &axes, select(has_major, variance * major, wide), select(has_minor, variance * minor,
                                                                  wide)))

@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t
 from capi cimport EQV_NO_MEMORY, EQV_OK
 from runtime cimport Arena, take
 from runtime.simd cimport (
-    LANES, any_lane, at_most, lane, load, real, select, splat, store, vmask, vreal,
+    LANES, any_lane, at_most, lane, load, real, select, splat, store, vabs, vmask, vreal,
 )
 from kernels.gram cimport MAX_PLANES, Model, add_products, distance, entry, read_model
 from kernels.patch_search cimport SearchJob
@@ -50,6 +50,9 @@ cdef inline vreal test_places(
             spent[k] = gram[k]
         statistic = distance(spent, model, rank, True, &unused)
         kept &= at_most(statistic, job.limit * (count + <real>(GRACE * (done < job.count))))
+    if rank:  # a gain near zero would explain any patch by a black place, noise and all
+        kept &= (at_most(vabs(gram[entry(rank, 0)]), 0.5 * gram[0])
+                 | at_most(gram[entry(rank, rank)] * model.precision, job.limit * count))
     dof[0] = select(kept & at_most(splat(job.count), 2 * count), count, splat(0))
     return statistic
 

@@ -136,8 +136,37 @@ cdef inline bint fits_float32(eqv_dtype dtype) noexcept nogil:
     return dtype == EQV_UINT8 or dtype == EQV_UINT16 or dtype == EQV_FLOAT32
 
 
+cdef inline bint holds_reals(const eqv_image* image) noexcept nogil:
+    return image.dtype == (EQV_FLOAT32 if SINGLE else EQV_FLOAT64)
+
+
 cdef inline char* pixel_at(const eqv_image* image, int64_t y, int64_t x) noexcept nogil:
     return <char*>image.data + y * image.row_stride + x * image.pixel_stride
+
+
+cdef inline eqv_image channel_of(const eqv_image* image, int64_t channel) noexcept nogil:
+    cdef eqv_image view = image[0]
+    view.data, view.channels = <char*>image.data + channel * image.channel_stride, 1
+    return view
+
+
+cdef inline const real* load_channels(
+    const eqv_image* image, int64_t y, int64_t x, Loader* loader
+) noexcept nogil:
+    """One pixel's channels as a row, as they are. It may be the caller's, so read it with `get`."""
+    cdef eqv_image row = image[0]
+    row.data, row.height, row.width = pixel_at(image, y, x), 1, image.channels
+    if holds_reals(image) and image.channel_stride == sizeof(real):
+        return <const real*>row.data
+    row.channels, row.pixel_stride = 1, image.channel_stride
+    loader.images[0], loader.missing = &row, KEEP_VALUES
+    load_rows(loader, 0, 0, row.width)
+    return loader.values
+
+
+cdef inline Loader open_channels(const eqv_image* image, Arena* arena) noexcept nogil:
+    cdef eqv_image row = channel_of(image, 0)
+    return open_loader(&row, NULL, image.channels, arena)
 
 
 cdef struct Lookahead:
@@ -172,8 +201,7 @@ cdef inline real* begin_row(
     const eqv_image* image, int64_t y, int64_t x, real* spare
 ) noexcept nogil:
     """Where to put a row of results: in the image itself, if its layout allows."""
-    if (image.dtype == (EQV_FLOAT32 if SINGLE else EQV_FLOAT64) and image.channels == 1
-            and image.pixel_stride == sizeof(real)):
+    if holds_reals(image) and image.channels == 1 and image.pixel_stride == sizeof(real):
         return <real*>pixel_at(image, y, x)
     return spare
 

@@ -45,3 +45,8 @@ cdef inline Symmetric well_conditioned(Symmetric m) noexcept nogil:
 cdef inline double unknown_variance(int64_t height, int64_t width) noexcept nogil:
     """Of a vector that may end anywhere in a frame."""
     return max(height, width, 16) ** 2 / 4.0
+
+
+cdef inline vreal true_minor(const Axes* axes) noexcept nogil:
+    """Of gradients' products. Differences err in angle, so a straight edge has a minor axis too."""
+    return axes.minor - axes.major * <real>0.01

@@ -11,7 +11,7 @@ from runtime.simd cimport (
 )
 from kernels.alignment cimport Aligner
 from kernels.sampling cimport columns_from
-from kernels.symmetric cimport Axes, Symmetric, along, axes_of, well_conditioned
+from kernels.symmetric cimport Axes, Symmetric, along, axes_of, true_minor, well_conditioned
 from kernels.tiles cimport ceil_divide
 
 cdef enum:
@@ -97,7 +97,7 @@ cdef inline Symmetric noise_covariance(
         &axes,
         select(less(chance, axes.major), excess * (axes.major + own) / (axes.major * axes.major),
                splat(wide)),
-        select(less(chance + axes.major * <real>1e-4, axes.minor),
+        select(less(chance, true_minor(&axes)),
                excess * (axes.minor + own) / (axes.minor * axes.minor), splat(wide)))
 
 

@@ -83,7 +83,7 @@ cdef void track_point(const TrackJob* job, Tracker* tracker, int64_t index) noex
         track.point[k] = point[k] + flow[k]
         clues.wide_flow[k] -= flow[k] if job.coarsest >= 2 else 0
     track.correlation = correlation_of(aligner)
-    if (is_within(track.point, frame, 0.5) and aligner.count > job.window ** 2 / 8.0
+    if (is_within(track.point, frame, 0.5) and aligner.count > min(job.window ** 2 / 8.0, 20)
             and not isnan(aligner.a.data[(job.window // 2 + 1) * (aligner.a.stride + 1)])):
         judge(aligner, &clues, track)
 

@@ -10,6 +10,7 @@ from runtime.simd cimport (
     vsqrt,
 )
 from kernels.curves cimport PIECES, find_piece
+from kernels.elementary cimport arcsine_of_root
 from kernels.rows cimport (
     DROP_PIXEL, KEEP_VALUES, Loader, begin_row, end_row, load_rows, mark_missing, open_loader, put,
     store_rows,
@@ -64,17 +65,6 @@ cdef inline vreal invert(const Piece* p, vreal value, bint unbiased) noexcept no
     sigma = vmax(sigma, darkest)
     return (p.level + 0.5 * rise * (p.sigma + sigma)
             + p.slope * poisson_bias(darkest / vmax(sigma, splat(SMALLEST))))
-
-
-cdef inline vreal arcsine_of_root(vreal share, vreal rest) noexcept nogil:
-    """asin(sqrt(share)), by the series for half of the smaller of it and its complement."""
-    cdef vreal t = vsqrt(vmax(vmin(share, rest), splat(0))) / (
-        1 + vsqrt(vmin(vmax(share, rest), splat(1))))
-    cdef vreal series = splat(0)
-    cdef int k
-    for k in range(8 if SINGLE else 20, -1, -1):
-        series = <real>(2.0 / (2 * k + 1)) - series * (t * t)
-    return select(less(share, rest), series * t, <real>M_PI_2 - series * t)
 
 
 cdef inline vreal squared_sine(vreal angle) noexcept nogil:

@@ -134,6 +134,9 @@ cdef eqv_status solve_levels(
         # Small levels are cheap, and decide the large motions.
         level.linearisations, level.sweeps = 2 + (index > plan.finest), 4 + (index > plan.finest)
         if index == plan.coarsest:
+            level.frames[0] = &a.contrast[index]
+            level.frames[1] = &b.contrast[index]
+            level.finer_levels = min(index - plan.finest, 2)
             status = step(solver, start_flow, level.a.height, level.a.width, 0)
         else:
             status = step(solver, enlarge_flow, 32, 2048, 0.3)

@@ -10,6 +10,7 @@ cdef struct Levels:
     double step           # the least gap between neighbours: tiny where nothing is rounded
     double floor, ceiling  # the extremes, if values pile up there; else infinite
     double coverage       # the share of the sample that was measured
+    double spread         # from `origin` to all but the top hundredth of the values
     double rounding       # the step, if values are rounded; else 0
 
 

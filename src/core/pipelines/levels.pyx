@@ -85,7 +85,7 @@ cdef public void survey_levels "eqv_survey_levels"(
     cdef double low = INFINITY, high = -INFINITY
     cdef Spread place = Spread(0.5, 0.5)
     cdef int exponent
-    levels[0] = Levels(0, 1, NAN, NAN, 0, -INFINITY, INFINITY, 0, 0)
+    levels[0] = Levels(0, 1, NAN, NAN, 0, -INFINITY, INFINITY, 0, 0, 0)
     if arena.failed or a.height == 0 or a.width == 0:
         return
     loader.wants_weights = True
@@ -110,6 +110,7 @@ cdef public void survey_levels "eqv_survey_levels"(
                     and low < sample.values[(i + 1) * frames - 1] < high)
     cdef double bottom = sample_quantile(sample.values, sample.count, 0.01)
     cdef double spread = sample_quantile(sample.values, sample.count, 0.99) / 2 - bottom / 2
+    levels.spread = 2 * spread
     if not spread > 0:
         spread = high / 2 - low / 2 if high > low else fabs(low) if low else 0.5
     frexp(spread, &exponent)

@@ -12,7 +12,7 @@ from runtime cimport EMPTY_ARENA, Arena, fail, parallel_for, release, take
 from kernels.corners cimport Peak
 from kernels.patch_search cimport SearchJob, Tap, search_patch
 from kernels.planes cimport Plane, plane_in, plane_size
-from kernels.rows cimport Loader, load_rows, open_loader
+from kernels.rows cimport Loader, load_rows, open_loader, pixel_at
 from kernels.tiles cimport make_tiling
 from pipelines.checks cimport (
     bad_context, bad_count, bad_frame, bad_image, bad_options, bad_pointer, no_memory, values_in,
@@ -57,36 +57,48 @@ cdef inline eqv_image column_of(const double* field, int64_t count) noexcept nog
     return column
 
 
-cdef double rival_misfit(const SearchJob* job, int64_t count, int64_t own) noexcept nogil:
-    """That of the best other place that the test rejects."""
-    cdef const eqv_match* matches = job.matches
+cdef double misfit_elsewhere(const SearchJob* job, int64_t count) noexcept nogil:
+    """That of the best rival that the test rejects, as far as the patch has the contrast."""
+    cdef double ratio = job.limit, mean = 0, squares = 0
     cdef int64_t i
-    for i in range(count):
-        if i != own and matches[i].log_p_value < log(1e-6):
-            return matches[i].statistic / matches[i].dof
-    return job.limit
+    for i in range(count - 1, 0, -1):
+        if job.matches[i].log_p_value < log(1e-6):
+            ratio = job.matches[i].statistic / job.matches[i].dof
+    for i in range(job.count):
+        mean += job.taps[i].value / job.count
+    for i in range(job.count):
+        squares += (job.taps[i].value - mean) ** 2
+    return max(min(ratio, 2 * job.test.precision * squares / job.count), 1)
+
+
+cdef inline float score_at(const SearchJob* job, int64_t y, int64_t x) noexcept nogil:
+    return (<const float*>pixel_at(&job.scores, y, x))[0]
 
 
 cdef void weigh(
     const SearchJob* job, int64_t count, const eqv_match_options* chosen
 ) noexcept nogil:
-    """Each place's Bayes ratio B, and then B / (1 + Σ B): the patch is in one place at most."""
-    cdef eqv_match* matches = job.matches
-    cdef double largest = 0, whole, ratio = chosen.scene_sigma ** 2 / (2 * chosen.sigma ** 2)
-    cdef int64_t i
+    """B / (1 + Σ B), with the Bayes ratios B of all places: the patch is in one at most."""
+    cdef double ratio = (chosen.scene_sigma ** 2 / (2 * chosen.sigma ** 2) if chosen.scene_sigma
+                         else misfit_elsewhere(job, count))
+    cdef double slope = job.count / 2.0 * (1 - 1 / ratio)  # ln B falls by this over a score
+    cdef double best = 1.0 / score_at(job, <int64_t>job.matches.y, <int64_t>job.matches.x)
+    cdef double whole = exp(slope * (best - 1) - job.count / 2.0 * log(ratio) - log(chosen.prior)
+                            + log1p(-chosen.prior))
+    cdef float least = max(1 / (best + 40 / slope), 1e-30), score
+    cdef float* row
+    cdef int64_t y, x, i
+    cdef bint counts
+    for y in range(job.scores.height):
+        row, counts = <float*>pixel_at(&job.scores, y, 0), False
+        for x in range(job.scores.width):
+            counts |= row[x] >= least
+        for x in range(job.scores.width if counts else 0):
+            if row[x] >= least:
+                whole += exp(slope * (best - 1.0 / row[x]))
     for i in range(count):
-        if not chosen.scene_sigma:
-            ratio = rival_misfit(job, count, i)
-        matches[i].posterior = (matches[i].dof / 2 * log(ratio)
-                                - matches[i].statistic / 2 * (1 - 1 / ratio)
-                                + log(chosen.prior) - log1p(-chosen.prior))
-        largest = max(largest, matches[i].posterior)
-    whole = exp(-largest)
-    for i in range(count):
-        matches[i].posterior = exp(matches[i].posterior - largest)
-        whole += matches[i].posterior
-    for i in range(count):
-        matches[i].posterior /= whole
+        score = score_at(job, <int64_t>job.matches[i].y, <int64_t>job.matches[i].x)
+        job.matches[i].posterior = min(exp(slope * (best - 1.0 / score)) / whole, 1)
 
 
 cdef eqv_status find_places(

@@ -38,8 +38,8 @@ cdef eqv_status select_points(
     if status:
         return status
     job.grey, job.window = pyramid.levels, chosen.window
-    # Noise gives each gradient a variance of σ²/2.
-    job.least = pyramid.sigma ** 2 / 2 * chosen.window * (chosen.window + 9)
+    # Noise gives each gradient a variance of σ²/2. Rounding to float32 is noise too.
+    job.least = max(pyramid.sigma, 1e-6) ** 2 / 2 * chosen.window * (chosen.window + 9)
     job.scores = plane_in(memory, image.height, image.width)
     job.tiling = window_tiling(image.height, image.width, chosen.window, 512)
     status = (parallel_for(context, corner_scores, &job, job.tiling.count, values_in(image))

@@ -46,9 +46,12 @@ def _parser() -> argparse.ArgumentParser:
         help="to solve at a quarter, half or full size (default: %(default)s)",
     )  # fmt: skip
 
-    for sub in change, flow:
-        sub.add_argument("a", type=Path, metavar="A", help="the earlier image")
-        sub.add_argument("b", type=Path, metavar="B", help="the later image")
+    compare = command("compare", "Compare the histograms of two images.", "t1.png t2.png")
+    compare.add_argument("--bins", type=int, default=256, help="(default: %(default)s)")
+
+    for sub in change, flow, compare:
+        sub.add_argument("a", type=Path, metavar="A", help="the first image")
+        sub.add_argument("b", type=Path, metavar="B", help="the second image")
 
     demo = command("demo", "Find the change in a rendered scene, and check it.", "-o demo")
     demo.add_argument("--seed", type=int, default=0, help="of the scene and its noise")

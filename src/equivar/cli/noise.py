@@ -12,7 +12,7 @@ from .._files import whole_file
 from ..noise import NoiseModel, estimate_noise
 from . import Report
 from .reading import alike, open_source
-from .writing import output_paths
+from .writing import channel_names, output_paths
 
 _MOST_FRAMES = 100  # more would add memory, and no precision
 
@@ -34,25 +34,19 @@ def run(options: Namespace) -> Report:
     return Report(json.loads(noise.to_json()) | facts, lines)
 
 
-def _names(noise: NoiseModel) -> list[str]:
-    known = {1: ["grey"], 3: ["red", "green", "blue"]}
-    return known.get(noise.channels) or [f"channel {c}" for c in range(noise.channels)]
-
-
 def _describe(noise: NoiseModel, channel: int) -> str:
     fields = noise.gain, noise.gain_error, noise.offset, noise.offset_error, noise.correlation
     gain, gain_error, offset, offset_error, correlation = np.reshape(fields, (5, -1))[:, channel]
     line = f"({gain:.4g} ± {gain_error:.2g}) level + ({offset:.4g} ± {offset_error:.2g})"
     form = f"a curve; the nearest line is {line}" if np.ravel(noise.is_curve)[channel] else line
-    return (
-        f"  {_names(noise)[channel]}: variance = {form}; neighbours correlate at {correlation:.2f}"
-    )
+    name = channel_names(noise.channels)[channel]
+    return f"  {name}: variance = {form}; neighbours correlate at {correlation:.2f}"
 
 
 def _plot(noise: NoiseModel, path: Path) -> None:
     figure = Figure(figsize=(7, 4.5), layout="constrained")
     axes = figure.subplots()
-    for channel, name in enumerate(_names(noise)):
+    for channel, name in enumerate(channel_names(noise.channels)):
         colour = f"tab:{name}" if noise.channels in (1, 3) else f"C{channel}"
         levels, variances, errors = noise.measurements(channel)
         axes.errorbar(levels, variances, errors, fmt="o", color=colour, label=f"{name}, measured")

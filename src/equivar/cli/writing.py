@@ -61,3 +61,8 @@ def overlay(pixels: Array, change: Change) -> Array:
 
 def region_facts(regions: Iterable[Region]) -> list[dict[str, Any]]:
     return [asdict(region) for region in regions]
+
+
+def channel_names(count: int) -> list[str]:
+    known = {1: ["grey"], 3: ["red", "green", "blue"]}
+    return known.get(count) or [f"channel {c}" for c in range(count)]

@@ -1,0 +1,24 @@
+from libc.stdint cimport int64_t
+
+from capi cimport eqv_image
+from runtime cimport Kernel
+from kernels.bins cimport Binning
+from kernels.tiles cimport Tiling
+
+
+# Each window has the sum, over its cells, of weight(cell) · term(count). Both are whole numbers, so
+# that the sum can slide without drift.
+cdef struct SlidingJob:
+    const Binning* binning
+    int64_t rows, columns    # of the window, cut to what the image can fill
+    const int64_t* terms     # n ln n for the entropy, or √n
+    const int64_t* steps     # terms[n + 1] - terms[n]
+    const int64_t* weights   # null for the entropy; else the root of the reference's shares
+    double unit              # of a sum
+    const eqv_image* out
+    Tiling tiling
+
+
+cdef extern from "runtime.h":
+    Kernel slide_histograms_f32 "DISPATCH(slide_histograms_f32)"
+    Kernel slide_histograms_f64 "DISPATCH(slide_histograms_f64)"

@@ -1,0 +1,19 @@
+from libc.stdint cimport int64_t
+
+from capi cimport eqv_bins, eqv_context, eqv_image, eqv_status
+from runtime cimport Arena
+from kernels.bins cimport Binning
+
+# Checks the bins. The axes are a's channels, and then b's if it is not null.
+cdef extern eqv_status plan_binning "eqv_plan_binning"(
+    eqv_context* context, const eqv_image* a, const eqv_image* b, const eqv_bins* bins,
+    Arena* arena, Binning* binning) noexcept nogil
+
+# Narrows `ends` to the least and greatest values within them; NaN if there are none.
+cdef extern eqv_status narrow_range "eqv_narrow_range"(
+    eqv_context* context, const eqv_image* image, double* ends) noexcept nogil
+
+# Adds to `counts`, which are doubles with weights.
+cdef extern eqv_status count_bins "eqv_count_bins"(
+    eqv_context* context, const Binning* binning, const eqv_image* weights, bint clamps,
+    bint per_row, Arena* arena, int64_t* counts) noexcept nogil

@@ -1,0 +1,107 @@
+# Measures of the histogram of the window around each pixel.
+from libc.math cimport INFINITY, ceil, llround, log, sqrt
+from libc.stdint cimport int64_t
+
+from capi cimport (
+    EQV_FLOAT32, EQV_INVALID, WINDOW_DEFAULTS, eqv_bins, eqv_context, eqv_image, eqv_status,
+    eqv_window_options,
+)
+from runtime cimport EMPTY_ARENA, Arena, fail, parallel_for, release, take, take_zeros
+from kernels.bins cimport Binning
+from kernels.sliding_histogram cimport SlidingJob, slide_histograms_f32, slide_histograms_f64
+from kernels.tiles cimport make_tiling
+from pipelines.binning cimport plan_binning
+from pipelines.checks cimport (
+    FLOATS, bad_context, bad_image, bad_options, bad_output, bad_pointer, bad_window, no_memory,
+    values_in,
+)
+
+
+cdef void lay_terms(SlidingJob* job, bint roots, double scale, Arena* arena) noexcept nogil:
+    cdef int64_t area = job.rows * job.columns, n
+    cdef int64_t* terms = <int64_t*>take_zeros(arena, area + 1, sizeof(int64_t))
+    cdef int64_t* steps = <int64_t*>take(arena, area, sizeof(int64_t))
+    for n in range(1, 0 if arena.failed else area + 1):
+        terms[n] = llround(scale * (sqrt(n) if roots else n * log(n)))
+        steps[n - 1] = terms[n] - terms[n - 1]
+    job.terms, job.steps = terms, steps
+
+
+cdef bint lay_weights(
+    const Binning* binning, const double* reference, double scale, int64_t* weights
+) noexcept nogil:
+    """False unless the reference is a histogram with something in it."""
+    cdef double total = 0
+    cdef int64_t index, rest, cell, stride
+    cdef int k
+    for index in range(binning.bins):
+        total += reference[index] if reference[index] >= 0 else INFINITY
+    for index in range(binning.bins if 0 < total < INFINITY else 0):
+        rest, cell, stride = index, 0, 1
+        for k in range(binning.count - 1, -1, -1):
+            cell += (rest % binning.axes[k].count + 1) * stride
+            rest, stride = rest // binning.axes[k].count, stride * (binning.axes[k].count + 2)
+        weights[cell] = <int64_t>ceil(scale * sqrt(reference[index] / total))
+    return 0 < total < INFINITY
+
+
+cdef eqv_status slide(
+    eqv_context* context, const eqv_image* image, const eqv_bins* bins, const double* reference,
+    int64_t window, const eqv_image* out, Arena* arena
+) noexcept nogil:
+    cdef Binning binning
+    cdef SlidingJob job
+    cdef int64_t* weights = NULL
+    cdef eqv_status status = plan_binning(context, image, NULL, bins, arena, &binning)
+    if status or values_in(image) == 0:
+        return status
+    job.binning, job.out = &binning, out
+    job.rows, job.columns = min(window, 2 * image.height - 1), min(window, 2 * image.width - 1)
+    # As fine as 62 bits allow: a sum is at most n ln n, or √n.
+    cdef double area = job.rows * job.columns
+    cdef double scale = 2.0 ** 61 / (area * log(area) + 1)
+    if reference != NULL:
+        scale = sqrt(2.0 ** 62 / sqrt(area))
+        weights = <int64_t*>take_zeros(arena, binning.cells, sizeof(int64_t))
+    lay_terms(&job, reference != NULL, scale, arena)
+    if arena.failed:
+        return no_memory(context)
+    if reference != NULL and not lay_weights(&binning, reference, scale, weights):
+        return fail(context, EQV_INVALID, "the reference histogram must have finite counts that "
+                    "are not negative, and not all zero")
+    job.weights, job.unit = weights, 1 / scale if reference == NULL else 1 / scale ** 2
+    job.tiling = make_tiling(image.height, image.width, max(12 * window, 270), max(window, 64))
+    return parallel_for(
+        context, slide_histograms_f32 if binning.single and out.dtype == EQV_FLOAT32
+        else slide_histograms_f64, &job, job.tiling.count, window * values_in(out))
+
+
+cdef eqv_status map_windows(
+    eqv_context* context, const eqv_image* image, const eqv_bins* bins, const double* reference,
+    const eqv_window_options* options, const eqv_image* out
+) noexcept nogil:
+    cdef eqv_window_options chosen = WINDOW_DEFAULTS
+    cdef Arena arena = EMPTY_ARENA
+    if (bad_context(context) or bad_options(context, options, &chosen)
+            or bad_window(context, chosen.window) or bad_image(context, "image", image)
+            or bad_output(context, "out", out, FLOATS, 1, image, NULL)):
+        return EQV_INVALID
+    cdef eqv_status status = slide(context, image, bins, reference, chosen.window, out, &arena)
+    release(&arena)
+    return status
+
+
+cdef public eqv_status eqv_local_entropy(
+    eqv_context* context, const eqv_image* image, const eqv_bins* bins,
+    const eqv_window_options* options, const eqv_image* out
+) noexcept nogil:
+    return map_windows(context, image, bins, NULL, options, out)
+
+
+cdef public eqv_status eqv_bhattacharyya_map(
+    eqv_context* context, const eqv_image* image, const eqv_bins* bins, const double* reference,
+    const eqv_window_options* options, const eqv_image* out
+) noexcept nogil:
+    if bad_context(context) or bad_pointer(context, "reference", reference):
+        return EQV_INVALID
+    return map_windows(context, image, bins, reference, options, out)
