@@ -11,7 +11,9 @@ from skimage import data
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import motions as motions
+import nist as nist
 import scenes as scenes
+from reference import curves as curves
 
 FULL_HD = (1080, 1920)
 SIGMA = 3

@@ -1,5 +1,6 @@
 """Draws the manual's pictures: python benchmarks/plots.py"""
 
+import runpy
 import tempfile
 from pathlib import Path
 
@@ -79,6 +80,12 @@ def flow_coverage() -> None:
     figure.savefig(IMAGES / "flow-coverage.png", dpi=90)
 
 
+def gallery() -> None:
+    for script in sorted(IMAGES.with_name("gallery").glob("*.py")):
+        if figure := runpy.run_path(str(script)).get("figure"):
+            figure.savefig(IMAGES / f"{script.stem.replace('_', '-')}.png", dpi=80)
+
+
 def demo() -> None:
     with tempfile.TemporaryDirectory() as folder:
         command(["demo", "-o", folder])
@@ -92,3 +99,4 @@ if __name__ == "__main__":
     false_alarms()
     flow_error_and_time()
     flow_coverage()
+    gallery()

@@ -50,6 +50,7 @@ def test_a_c_program_gets_the_same_bits_as_python(tmp_path):
     camera = [[500, 0, 400], [0, 500, 300]]
     h, k = ev.histogram(a, 32), ev.histogram(b, 32)
     tested = ev.histogram_test(h, k)
+    ring = [(5, 0), (3, 4), (-3, 5), (-6, 0), (-3, -4), (4, -3)]
     for expected in (
         ev.patch_test(a, b, sigma=4.6, light_sigma=0.1).p_value,
         ev.compare_patches(*patches, sigma=4.6, light_sigma=0.1).statistic,
@@ -70,6 +71,8 @@ def test_a_c_program_gets_the_same_bits_as_python(tmp_path):
         np.array([ev.image_entropy(a), a.min(), a.max(), ev.mutual_information(a, b)]),
         ev.local_entropy(a, 7, bins=32),
         ev.bhattacharyya_map(a, h, 7),
+        ev.fit_circle(ring).parameters,
+        ev.fit_ellipse(ring).covariance,
     ):
         found = np.frombuffer(stream.read(expected.nbytes), expected.dtype)
         assert_array_equal(found, expected.ravel())

@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import imageio.v3 as iio
 import motions
+import nist
 import numpy as np
 import pytest
 from PIL import Image
@@ -126,3 +127,13 @@ def test_mutual_information_peaks_at_the_true_shift(data, normalized):
         for x, y in np.ndindex(25, 25)
     }
     assert max(shared, key=shared.get) == (13, 17)
+
+
+def test_nist_regressions(data):
+    for name, parameters, deviations, converged in nist.regressions(data):
+        assert converged and parameters > 6 and (deviations > 4 or name == "Lanczos1"), name
+
+
+def test_nist_circles(data):
+    errors = list(nist.circle_errors(data))
+    assert len(errors) == 30 and max(errors) < 1e-6

@@ -459,3 +459,33 @@ cdef extern from "equivar.h" nogil:
     eqv_status eqv_histogram_test(
         eqv_context* context, const eqv_image* h, const eqv_image* k, double exposure,
         double* statistic, double* log_p_value)
+
+    ctypedef enum eqv_scatter:
+        EQV_RADIAL
+        EQV_ISOTROPIC
+        EQV_EDGE_STRING
+
+    ctypedef struct eqv_curve_options:
+        size_t size
+        double sigma
+        eqv_scatter scatter
+        int long_tailed
+    const eqv_curve_options CURVE_DEFAULTS "((eqv_curve_options)EQV_CURVE_OPTIONS_INIT)"
+
+    ctypedef enum eqv_outcome:
+        EQV_CONVERGED
+        EQV_UNSETTLED
+        EQV_DEGENERATE
+
+    ctypedef struct eqv_curve:
+        double parameters[5]
+        double covariance[5][5]
+        double sigma, chi2, dof
+        int64_t outcome
+
+    eqv_status eqv_fit_circle(
+        eqv_context* context, const eqv_image* points, const eqv_curve_options* options,
+        eqv_curve* curves)
+    eqv_status eqv_fit_ellipse(
+        eqv_context* context, const eqv_image* points, const eqv_curve_options* options,
+        eqv_curve* curves)

@@ -619,6 +619,41 @@ EQV_API eqv_status eqv_distance(eqv_context *context, const eqv_image *p, const 
 EQV_API eqv_status eqv_histogram_test(eqv_context *context, const eqv_image *h, const eqv_image *k,
                                       double exposure, double *statistic, double *log_p_value);
 
+/* ---- Circles and ellipses ---- */
+
+/* How points scatter about a curve. Each step adds 1/2 to k, and the points are expected to lie
+ * k sigma^2 / (the radius of curvature) outside it. */
+typedef enum eqv_scatter { EQV_RADIAL = 0, EQV_ISOTROPIC, EQV_EDGE_STRING } eqv_scatter;
+
+typedef struct eqv_curve_options {
+    size_t size;
+    double sigma; /* of a point across the curve; 0: estimated for each curve */
+    eqv_scatter scatter;
+    int long_tailed; /* Student's law with two degrees of freedom, for outliers */
+} eqv_curve_options;
+#define EQV_CURVE_OPTIONS_INIT {sizeof(eqv_curve_options), 0, EQV_RADIAL, 0}
+
+typedef enum eqv_outcome {
+    EQV_CONVERGED = 0,
+    EQV_UNSETTLED, /* the fit is where the search stopped */
+    EQV_DEGENERATE /* too few distinct points, or all on a line; the fit is NaN */
+} eqv_outcome;
+
+typedef struct eqv_curve {
+    /* x, y and the radius; or x, y, the major and minor semi-axes, and the major one's angle
+     * from x towards y. A circle uses the first three rows and columns. */
+    double parameters[5], covariance[5][5];
+    double sigma, chi2, dof; /* chi2 is NaN where sigma was estimated */
+    int64_t outcome;         /* an eqv_outcome */
+} eqv_curve;
+
+/* Geometric fits, one for each row of `points`. Its two channels are x and y; missing pixels pad
+ * the shorter rows. */
+EQV_API eqv_status eqv_fit_circle(eqv_context *context, const eqv_image *points,
+                                  const eqv_curve_options *options, eqv_curve *curves);
+EQV_API eqv_status eqv_fit_ellipse(eqv_context *context, const eqv_image *points,
+                                   const eqv_curve_options *options, eqv_curve *curves);
+
 #ifdef __cplusplus
 }
 #endif

@@ -36,6 +36,7 @@ kernels = {
   'counts': ['f32', 'f64'],
   'sliding_histogram': ['f32', 'f64'],
   'divergences': ['f32', 'f64'],
+  'conics': ['f64'],
   'fusion': ['f32', 'f64'],
 }
 pipelines = [
@@ -46,6 +47,7 @@ pipelines = [
   'pyramid', 'flow_frames', 'flow_solver', 'flow', 'lucas_kanade', 'warp',
   'peaks', 'tracking', 'matching', 'depth', 'fuse',
   'binning', 'histograms', 'information', 'histogram_maps', 'distances', 'histogram_test',
+  'conic_starts', 'curve_fits',
 ]
 
 cpu_paths = {'baseline': []}

@@ -212,3 +212,12 @@ def histogram_test(
     log_p_value: Array,
     workers: int | None,
 ) -> None: ...
+def fit_curves(
+    points: Array,
+    ellipses: bool,
+    sigma: float | None,
+    scatter: str,
+    loss: str,
+    curves: Array,
+    workers: int | None,
+) -> None: ...

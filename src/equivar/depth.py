@@ -19,6 +19,7 @@ from ._arrays import (
     nan_where_hidden,
     native,
 )
+from ._checks import check_level
 from .flow import Flow
 from .tails import Tails
 
@@ -66,8 +67,7 @@ class InverseDepth(Tails):
 
     def interval(self, level: float = 0.95) -> tuple[Array, Array]:
         """The nearest and farthest Z. Errors are normal in 1/Z, so the far end may be infinite."""
-        if not 0 < level < 1:
-            raise ValueError(f"level must lie between 0 and 1, not {level}")
+        check_level("level", level)
         reach = NormalDist().inv_cdf(0.5 + level / 2) * np.sqrt(self.variance)
         middle = np.nan_to_num(self.value)
         with np.errstate(divide="ignore", over="ignore"):

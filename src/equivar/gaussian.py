@@ -20,6 +20,7 @@ from ._arrays import (
     real_array,
     same_grids,
 )
+from ._known_covariance import likeliest_covariance
 
 
 class Gaussian:
@@ -74,13 +75,15 @@ class Gaussian:
         cls,
         samples: ArrayLike,
         *,
+        known: ArrayLike | None = None,
         mask: ArrayLike | None = None,
         channel_axis: int = -1,
         workers: int | None = None,
     ) -> Self:
         """The maximum-likelihood Gaussian of the vectors that are not missing; it divides by n.
 
-        Its p-values are for new vectors, which were not among the samples.
+        Its p-values are for new vectors, which were not among the samples. `known` is a d x d
+        matrix of covariance entries to keep, with NaN where they are free.
         """
         vectors, measured = _vectors("samples", samples, channel_axis, mask)
         dimension = vectors.shape[-1]
@@ -91,7 +94,12 @@ class Gaussian:
             )
         mean, covariance = np.empty(dimension), np.empty((dimension, dimension))
         count = _equivar.fit_gaussian(_on_grid(vectors, measured)[0], mean, covariance, workers)
-        return cls(mean, covariance, samples=count)
+        fitted = cls(mean, covariance, samples=count)
+        return (
+            fitted
+            if known is None
+            else cls(mean, likeliest_covariance(covariance, known), samples=count)
+        )
 
     @property
     def mean(self) -> Array:

@@ -175,7 +175,7 @@ static void test_points(void)
 static void test_histograms(void)
 {
     eqv_bins bins[2] = {{32, 0, 256, NULL}, {32, 0, 256, NULL}};
-    int64_t h[2][32], joint[32][32];
+    static int64_t h[2][32], joint[32][32];
     double reference[32], values[8];
     eqv_information shared;
     eqv_image p = eqv_packed(h[0], EQV_INT64, 1, 1, 32), q = eqv_packed(h[1], EQV_INT64, 1, 1, 32);
@@ -198,6 +198,17 @@ static void test_histograms(void)
     REQUIRE(!eqv_bhattacharyya_map(&context, frames, bins, reference, NULL, &second));
     emit(first_map, sizeof first_map);
     emit(second_map, sizeof second_map);
+}
+
+static void test_curves(void)
+{
+    double xy[6][2] = {{5, 0}, {3, 4}, {-3, 5}, {-6, 0}, {-3, -4}, {4, -3}};
+    eqv_image points = eqv_packed(xy, EQV_FLOAT64, 1, 6, 2);
+    eqv_curve curve;
+    REQUIRE(!eqv_fit_circle(&context, &points, NULL, &curve) && curve.outcome == EQV_CONVERGED);
+    emit(curve.parameters, 3 * sizeof(double));
+    REQUIRE(!eqv_fit_ellipse(&context, &points, NULL, &curve) && curve.outcome == EQV_CONVERGED);
+    emit(curve.covariance, sizeof curve.covariance);
 }
 
 static void run_in_turn(void *calls, void (*work)(void *), void *argument, int count)
@@ -237,6 +248,7 @@ int main(void)
     test_flow();
     test_points();
     test_histograms();
+    test_curves();
     test_contract();
     fprintf(stderr, "%s %s\n", eqv_version(), eqv_cpu_path());
     return 0;

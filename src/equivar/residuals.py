@@ -1,0 +1,132 @@
+"""Whether residuals are what a likelihood took them for, and whitening where they are not."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._arrays import FLOAT64, Array, nan_where_hidden
+
+_LEAST = 12
+
+
+@dataclass(frozen=True)
+class ResidualCheck:
+    """A p-value for each assumption. A small one says that it fails."""
+
+    distribution: float
+    independence: float
+    equal_variance: float
+
+    def passes(self, false_alarm_rate: float = 0.01) -> bool:
+        """Of the three together."""
+        return min(self.distribution, self.independence, self.equal_variance) > false_alarm_rate / 3
+
+
+def check_residuals(
+    residuals: ArrayLike, predicted: ArrayLike | None = None, *, law: Any = None, lags: int = 5
+) -> ResidualCheck:
+    """Tests a signal or an image of residuals. NaN is left out.
+
+    They should be normal with any mean and deviation, or follow `law`, a frozen SciPy distribution.
+    They should not correlate up to `lags` apart along any axis, and their variance should not
+    change with `predicted`, or without it with their place.
+    """
+    from scipy import special, stats
+
+    values, order = _prepare(residuals, predicted)
+    if not isinstance(lags, int | np.integer) or lags < 1:
+        raise ValueError(f"lags must be at least 1, not {lags!r}")
+    ordered = values.ravel()[order]
+    standard = (ordered - ordered.mean()) / np.ptp(ordered)
+    if law is not None:
+        distribution = stats.kstest(ordered, law.cdf).pvalue
+    else:
+        distribution = (stats.shapiro if order.size <= 5000 else stats.normaltest)(standard).pvalue
+
+    # Normal scores, so that the other two tests hold for any distribution.
+    scores = np.full(values.size, np.nan)
+    scores[order] = special.ndtri(stats.rankdata(ordered) / (order.size + 1))
+    groups = np.array_split(scores[order], _group_count(order.size))
+    sizes = [np.abs(group) for group in groups]
+    scores = ((scores - np.nanmean(scores)) / np.nanstd(scores)).reshape(values.shape)
+    chi2s = []
+    for axis in range(values.ndim):
+        for lag in range(1, min(lags, values.shape[axis] - 1, order.size // 4) + 1):
+            products = _lagged(scores, axis, lag) * scores
+            products = products[~np.isnan(products)]
+            chi2s += (
+                [(products.mean() + 1 / (order.size - 1)) ** 2 * products.size]
+                if products.size
+                else []
+            )
+    independence = special.chdtrc(len(chi2s), sum(chi2s)) if chi2s else 1
+    equal_variance = stats.f_oneway(*sizes).pvalue if np.ptp(np.concatenate(sizes)) > 1e-9 else 1
+    return ResidualCheck(float(distribution), float(independence), float(equal_variance))
+
+
+def whiten_residuals(
+    residuals: ArrayLike, predicted: ArrayLike | None = None, *, lags: int = 5
+) -> Array:
+    """Residuals of variance 1 that do not correlate; NaN where they or an earlier neighbour miss.
+
+    Each is divided by the deviation at its `predicted` value. Along each axis, what up to `lags`
+    earlier neighbours foretell is then taken off, with as many as the Bayesian criterion allows.
+    """
+    values, order = _prepare(residuals, predicted)
+    values = (values - np.nanmean(values)) / np.ptp(values.ravel()[order])
+    if predicted is not None:
+        levels, parts = (
+            np.asarray(predicted, float),
+            np.array_split(order, 2 * _group_count(order.size)),
+        )
+        middles = [levels.ravel()[part].mean() for part in parts]
+        variances = [np.mean(values.ravel()[part] ** 2) for part in parts]
+        values = values / np.sqrt(np.interp(levels, middles, variances))
+    for axis in range(values.ndim):
+        most = min(lags, values.shape[axis] // 4)
+        columns = np.stack([_lagged(values, axis, lag) for lag in range(most + 1)], -1)
+        whole = columns[~np.isnan(columns).any(-1)]
+        fits = [
+            np.linalg.lstsq(whole[:, 1:k], whole[:, 0], rcond=None)[0]
+            for k in range(1, most + 2)
+            if 4 * k <= len(whole)
+        ]
+        if fits:
+            squares = [
+                np.sum((whole[:, 0] - whole[:, 1 : fit.size + 1] @ fit) ** 2) for fit in fits
+            ]
+            best = fits[
+                np.argmin(
+                    len(whole) * np.log(np.add(squares, 1e-300))
+                    + np.log(len(whole)) * np.arange(len(fits))
+                )
+            ]
+            values = values - columns[..., 1 : best.size + 1] @ best
+    return np.asarray(values / np.nanstd(values))
+
+
+def _prepare(residuals: ArrayLike, predicted: ArrayLike | None) -> tuple[Array, Array]:
+    """The residuals with NaN where they are missing, and the others' places by predicted value."""
+    values = np.atleast_1d(nan_where_hidden("residuals", residuals).astype(FLOAT64))
+    levels = (
+        np.zeros(values.shape) if predicted is None else nan_where_hidden("predicted", predicted)
+    )
+    if levels.shape != values.shape:
+        raise ValueError(f"predicted must have the shape {values.shape}, not {levels.shape}")
+    values[~(np.isfinite(values) & np.isfinite(levels))] = np.nan
+    kept = np.flatnonzero(~np.isnan(values))
+    if kept.size < _LEAST or np.ptp(values.ravel()[kept]) == 0:
+        raise ValueError(f"residuals must hold at least {_LEAST} values, not all equal")
+    return values, kept[np.argsort(levels.ravel()[kept], kind="stable")]
+
+
+def _group_count(size: int) -> int:
+    return int(np.clip(np.sqrt(size / 20), 2, 16))
+
+
+def _lagged(values: Array, axis: int, lag: int) -> Array:
+    moved = np.roll(values, lag, axis)
+    np.moveaxis(moved, axis, 0)[:lag] = np.nan
+    return moved
