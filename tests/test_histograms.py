@@ -133,3 +133,12 @@ def test_only_equal_edges_add():
 def test_bad_arguments_are_named(options):
     with pytest.raises((ValueError, TypeError), match=next(iter(options))):
         ev.histogram(np.ones((2, 3)), **options)
+
+
+@pytest.mark.parametrize("shape", [(3, 50), (40, 128), (600, 1003)])
+@pytest.mark.parametrize("hidden", [0.01, 0.5, 1])
+def test_masked_bytes_are_not_counted_as_zeros(rng, shape, hidden):
+    image, mask = rng.integers(0, 9, shape, np.uint8), rng.random(shape) > hidden
+    mask[::3, 20:300] = False
+    counts = ev.histogram(image, mask=mask, workers=1).counts
+    assert np.array_equal(counts, np.bincount(image[mask], minlength=256))

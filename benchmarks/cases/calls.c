@@ -1,6 +1,8 @@
 /* The C side of interfaces.py. Like the Python calls, each allocates its outputs. */
 #include <equivar.h>
+#include <stdint.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 static eqv_context context = {sizeof context, 1};
 static eqv_image a, b, colour, statistic;
@@ -71,6 +73,10 @@ void optical_flow(void)
 {
     size_t size = a.height * a.width * sizeof(float);
     char *block = malloc(5 * size);
+#ifdef MADV_HUGEPAGE /* as NumPy asks for its large arrays */
+    if (5 * size >= 4 << 20)
+        madvise(block + -(uintptr_t)block % 4096, 5 * size - 4096, MADV_HUGEPAGE);
+#endif
     eqv_flow flow = {.valid = new_map(EQV_UINT8)};
     for (int k = 0; k < 5; k++)
         (&flow.dx)[k] = eqv_packed(block + k * size, EQV_FLOAT32, a.height, a.width, 1);

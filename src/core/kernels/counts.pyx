@@ -4,7 +4,7 @@
 # be equal, and an increment waits for the last one of its place, so they take turns among tables,
 # or go in pairs.
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uintptr_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from capi cimport EQV_NO_MEMORY, EQV_OK, EQV_UINT8, EQV_UINT16, eqv_image
 from runtime cimport Arena, take, take_zeros
@@ -16,6 +16,7 @@ from kernels.tiles cimport Batch, Tile, before_batches, next_batch, tile_at
 
 cdef enum:
     BATCH = 1024
+    CHUNK = 64
     TURNS = 8
     SMALL_TABLE = 256 + 16  # places; not a power of two, so that the tables do not alias
     WORDS = 65536
@@ -53,8 +54,36 @@ cdef inline void tally(
 
 cdef inline bint is_plain_bytes(const Binning* binning) noexcept nogil:
     cdef const eqv_image* image = &binning.axes[0].image
-    return (binning.count == 1 and image.mask == NULL and image.dtype == EQV_UINT8
-            and image.pixel_stride == 1)
+    return (binning.count == 1 and image.dtype == EQV_UINT8 and image.pixel_stride == 1
+            and (image.mask == NULL or image.mask_pixel_stride == 1))
+
+
+cdef inline uint8_t zero_masked(
+    const uint8_t* pixels, const uint8_t* mask, int64_t count, uint8_t* kept
+) noexcept nogil:
+    cdef uint8_t chunk[CHUNK]  # a copy, which nothing can alias
+    cdef uint8_t hidden = 0
+    cdef int64_t i
+    for i in range(count):
+        chunk[i] = pixels[i] & -<uint8_t>(mask[i] != 0)
+        hidden += mask[i] == 0
+    memcpy(kept, chunk, count)
+    return hidden
+
+
+cdef int64_t keep_bytes(const eqv_image* image, Batch batch, const Counter* counter) noexcept nogil:
+    """Drops chunks that are wholly masked. Other masked pixels become zeros, counted off ahead."""
+    cdef const uint8_t* pixels = <const uint8_t*>pixel_at(image, batch.y, batch.x)
+    cdef const uint8_t* mask = image.mask + batch.y * image.mask_row_stride + batch.x
+    cdef uint8_t* bytes = <uint8_t*>counter.words
+    cdef int64_t rest = batch.count % CHUNK, kept = rest, hidden, i
+    cdef uint32_t zeros = zero_masked(pixels, mask, rest, bytes)
+    for i from rest <= i < batch.count by CHUNK:
+        hidden = zero_masked(pixels + i, mask + i, CHUNK, bytes + kept)
+        if hidden < CHUNK:
+            kept, zeros = kept + CHUNK, zeros + hidden
+    counter.table[0] -= zeros
+    return kept
 
 
 cdef inline void pack_words(
@@ -132,7 +161,9 @@ cdef void count_levels(const Binning* binning, const Counter* counter, Batch bat
     cdef const eqv_image* image = &binning.axes[0].image
     cdef const uint8_t* pixels = <const uint8_t*>pixel_at(image, batch.y, batch.x)
     if is_plain_bytes(binning):
-        if counter.pairs != NULL:
+        if image.mask != NULL:
+            pixels, batch.count = <const uint8_t*>counter.words, keep_bytes(image, batch, counter)
+        if counter.pairs != NULL and batch.count:
             count_pairs(pixels, batch.count, counter)
         else:
             tally(pixels, batch.count, True, counter.table)
