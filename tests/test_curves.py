@@ -134,3 +134,11 @@ def test_degenerate_points_are_an_error_but_spoil_no_batch(rng, fit):
 def test_bad_arguments_are_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         ev.fit_circle(**{"points": np.eye(3, 2)} | options)
+
+
+@pytest.mark.parametrize("sigma", [None, 0.5])
+def test_distant_outliers_have_no_leverage_on_an_arc(rng, sigma):
+    points = rng.normal(curves.trace((0, 0, 30), np.linspace(0, 2, 60)), 0.5, (1000, 60, 2))
+    points[:, ::5] = rng.uniform(-50, 50, (1000, 12, 2))
+    found = ev.fit_circle(points, sigma=sigma, loss="long_tailed")
+    assert found.converged.mean() > 0.99 and coverage(found, (0, 0, 30)).min() > 0.88

@@ -125,3 +125,20 @@ def test_each_fault_is_named_and_whitened(rng):
 def test_bad_arguments_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_variance_that_changes_along_either_axis_is_found(rng, axis):
+    residuals = rng.normal(size=(64, 64)) * np.expand_dims(np.repeat([1, 2], 32), axis)
+    assert ev.check_residuals(residuals).equal_variance < 1e-9
+
+
+@pytest.mark.parametrize("law", [None, stats.poisson(3)])
+def test_discrete_residuals_keep_the_rate(rng, law):
+    sets = rng.poisson(3, (200, 300)) if law else rng.normal(0, 2, (200, 300)).round()
+    assert np.mean([ev.check_residuals(x, law=law).distribution < 0.05 for x in sets]) < 0.1
+
+
+def test_a_range_that_hides_the_density_is_refused():
+    with pytest.raises(ValueError, match="too wide"):
+        ev.Ordering(stats.norm.pdf, (-1e6, 1e6))

@@ -216,3 +216,19 @@ def test_a_gaussian_with_known_entries_is_the_likeliest(rng, entries):
 def test_impossible_known_entries_are_refused(rng, known):
     with pytest.raises(ValueError, match="known"):
         ev.Gaussian.fit(rng.normal(size=(50, 2)), known=known)
+
+
+def test_a_source_that_can_be_fitted_exactly_needs_its_noise():
+    with pytest.raises(ValueError, match="source 1"):
+        ev.fit_model([decay, lambda p: p[:1]], [decay([5, 0.7]) + 0.1, [5.3]], [5.3, 1])
+
+
+def test_a_slope_against_unix_time(rng):
+    seconds = np.arange(100.0)
+    data = rng.normal(3 + 0.01 * seconds, 0.1)
+    near, far = (
+        ev.fit_model(lambda p, t=t: p[0] + p[1] * t, data, [0, 0])
+        for t in (seconds, 1.7e9 + seconds)
+    )
+    assert far.converged
+    assert_allclose([far.parameters[1], far.errors[1]], [near.parameters[1], near.errors[1]], 0.01)

@@ -89,7 +89,7 @@ class _Model:
         scales = np.linalg.norm(design, axis=0)
         scales[scales == 0] = 1
         left, singular, right = np.linalg.svd(design / scales, full_matrices=False)
-        inverse = invert(singular**2, right.T, scales, 1e-16)
+        inverse = invert(singular**2, right.T, scales, 1e-18)
         along = (target @ left)[: inverse.rank]
         step = along / singular[: inverse.rank] @ right[: inverse.rank] / scales
         return _Linear(states, designs, inverse, step, float(along @ along))
@@ -168,7 +168,9 @@ def fit_model(
     first = as_parameters("start", start)
     with np.errstate(all="ignore"):
         model = _Model(mean, data, covariance, prior, loss, first)
-        rank, tries = model.linearise(first).inverse.rank, []
+        linear = model.linearise(first)
+        _check_noise_is_estimable(model, linear)
+        rank, tries = linear.inverse.rank, []
         for scaling in "start", "slope":
             point, linear, settled = model.settle(model.approach(first, scaling))
             # A parameter that mattered at the start, and does not now, has run off.
@@ -177,6 +179,17 @@ def fit_model(
             if converged:
                 break
         return _conclude(model, *max(tries, key=lambda each: each[:2])[1:])
+
+
+def _check_noise_is_estimable(model: _Model, linear: _Linear) -> None:
+    """A source that the parameters can fit exactly would get no noise, and overrule the others."""
+    for k, (source, design) in enumerate(zip(model.sources, linear.designs, strict=True)):
+        if len(model.sources) > 1 and not source.has_noise:
+            scaled = design / np.linalg.norm(design, axis=0).clip(1e-300)
+            if source.data.size <= np.linalg.matrix_rank(scaled, 1e-8):
+                raise ValueError(
+                    f"source {k} has too few values to tell its noise; give covariance"
+                )
 
 
 def _conclude(model: _Model, converged: bool, point: Array, linear: _Linear) -> ModelFit:

@@ -39,6 +39,8 @@ class Ordering:
         masses = np.broadcast_to(np.asarray(density((edges[1:] + edges[:-1]) / 2), float), _CELLS)
         if not (masses.min() >= 0 and 0 < masses.sum() < np.inf):
             raise ValueError("density must be finite and not negative, with some mass in the range")
+        if masses.max() > 0.05 * masses.sum():
+            raise ValueError("range is too wide for the density, whose mass falls in a few cells")
         with np.errstate(divide="ignore", invalid="ignore"):
             heights = np.nan_to_num(masses / np.abs(np.diff(_transformed(transform, edges))))
         order = np.argsort(heights)

@@ -39,17 +39,19 @@ def check_residuals(
     if not isinstance(lags, int | np.integer) or lags < 1:
         raise ValueError(f"lags must be at least 1, not {lags!r}")
     ordered = values.ravel()[order]
-    standard = (ordered - ordered.mean()) / np.ptp(ordered)
-    if law is not None:
-        distribution = stats.kstest(ordered, law.cdf).pvalue
-    else:
-        distribution = (stats.shapiro if order.size <= 5000 else stats.normaltest)(standard).pvalue
+    distribution = _distribution(ordered, law)
 
     # Normal scores, so that the other two tests hold for any distribution.
     scores = np.full(values.size, np.nan)
     scores[order] = special.ndtri(stats.rankdata(ordered) / (order.size + 1))
-    groups = np.array_split(scores[order], _group_count(order.size))
-    sizes = [np.abs(group) for group in groups]
+    # Without predictions, by the place along each axis.
+    axes = np.unravel_index(order, values.shape) if predicted is None else [np.arange(order.size)]
+    spreads = [
+        _equal_spread(np.abs(scores[order[np.argsort(places, kind="stable")]]))
+        for places in axes
+        if np.ptp(places)
+    ]
+    equal_variance = -special.expm1(len(spreads) * special.log1p(-min(spreads)))
     scores = ((scores - np.nanmean(scores)) / np.nanstd(scores)).reshape(values.shape)
     chi2s = []
     for axis in range(values.ndim):
@@ -62,8 +64,31 @@ def check_residuals(
                 else []
             )
     independence = special.chdtrc(len(chi2s), sum(chi2s)) if chi2s else 1
-    equal_variance = stats.f_oneway(*sizes).pvalue if np.ptp(np.concatenate(sizes)) > 1e-9 else 1
     return ResidualCheck(float(distribution), float(independence), float(equal_variance))
+
+
+def _distribution(values: Array, law: Any) -> float:
+    """Ties would fail these tests, so discrete values are spread over their steps."""
+    from scipy import stats
+
+    shares = np.random.default_rng(0).random(values.size)
+    if law is not None:
+        if not hasattr(law, "cdf"):
+            raise TypeError(f"law must be a frozen SciPy distribution, not {law!r}")
+        steps = law.pmf(values) if hasattr(law, "pmf") else 0
+        return float(stats.kstest(law.cdf(values) - shares * steps, "uniform").pvalue)
+    levels = np.unique(values)
+    if levels.size < 0.9 * values.size:
+        values = values + shares * np.diff(levels).min()
+    standard = (values - values.mean()) / np.ptp(values)
+    return float((stats.shapiro if values.size <= 5000 else stats.normaltest)(standard).pvalue)
+
+
+def _equal_spread(sizes: Array) -> float:
+    from scipy import stats
+
+    groups = np.array_split(sizes, _group_count(sizes.size))
+    return float(stats.f_oneway(*groups).pvalue) if np.ptp(sizes) > 1e-9 else 1
 
 
 def whiten_residuals(

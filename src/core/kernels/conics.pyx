@@ -1,6 +1,7 @@
 # Geometric fits. With d a point's distance and ρ the curve's radius at its foot, a fit solves
 #     Σ w (d - k σ² / ρ) ∇d = 0
-# by Levenberg and Marquardt's method. The weights w are 1, or those of Student's law.
+# by Levenberg and Marquardt's method. The weights w are 1, or those of Student's law cut off
+# far out: on an arc, distant outliers would else keep their leverage.
 from libc.float cimport DBL_EPSILON, FLT_EPSILON
 from libc.math cimport INFINITY, M_PI, NAN, atan2, fabs, sqrt
 from libc.stdint cimport int64_t, uint64_t
@@ -20,6 +21,7 @@ from pipelines.robust cimport sample_quantile
 
 cdef enum:
     MOST_STEPS = 300
+    MOST_DROPS = 6
     SUBSETS = 24  # for each parameter: with a third outliers, one of them is clean
 
 
@@ -35,6 +37,7 @@ cdef struct Fitter:
     real* offsets  # k σ² / ρ
     double curve[ELLIPSE]
     double variance
+    double dof     # of the points that have a weight
 
 
 cdef bint gather(Fitter* fitter, const Loader* loader, int64_t row) noexcept nogil:
@@ -119,15 +122,21 @@ cdef inline double weigh(Fitter* fitter, int kind) noexcept nogil:
     cdef real spread = 2 * 0.5367 * fitter.variance
     cdef vreal weight = splat(1), r
     cdef int64_t count = fitter.points.count, i
+    # Few points tell the variance poorly, so they are cut further out.
+    cdef real cut = 16 * fitter.variance * (1 + 8.0 / max(count - kind, 1)) ** 3
+    cdef vreal kept = splat(0)
     for i from 0 <= i < count by LANES:
         store(fitter.offsets + i, push * load(fitter.rows + CURVATURE * fitter.span + i))
         if long_tailed:
             r = residual(fitter, fitter.rows, i)
-            weight = splat(spread) / (spread + r * r)
-        store(fitter.weights + i, select(less(columns_from(i), splat(count)), weight, splat(0)))
+            weight = select(less(r * r, splat(cut)), splat(spread) / (spread + r * r), splat(0))
+        weight = select(less(columns_from(i), splat(count)), weight, splat(0))
+        store(fitter.weights + i, weight)
+        kept += select(less(splat(0), weight), splat(1), splat(0))
     cdef double cost = cost_of(fitter, fitter.rows)
+    fitter.dof = total(kept) - kind
     if not fitter.job.options.sigma:
-        fitter.variance = max(cost * (1.5 / 0.5367 if long_tailed else 1) / max(count - kind, 1),
+        fitter.variance = max(cost * (1.5 / 0.5367 if long_tailed else 1) / max(fitter.dof, 1),
                               1e-32)
     return cost
 
@@ -202,7 +211,30 @@ cdef double sandwich_variance(const Fitter* fitter, int kind) noexcept nogil:
         pulls += (w * (fitter.rows[DISTANCE * fitter.span + i] - fitter.offsets[i])) ** 2
         slopes, weights = slopes + w * (2 * w - 1), weights + w
     # The third power is what makes intervals cover in simulations of 40 points.
-    return pulls * weights / slopes ** 2 * (<double>count / (count - kind)) ** 3
+    return pulls * weights / slopes ** 2 * (1 + kind / fitter.dof) ** 3
+
+
+cdef bint drop_lone_points(Fitter* fitter, int kind, const double* factor) noexcept nogil:
+    """An arc can swing to pass through a few distant outliers, which then fix it alone. Points
+    with five times the mean leverage go. True if there were any."""
+    cdef double solved[ELLIPSE]
+    cdef double leverage, weight = 0
+    cdef Points* points = &fitter.points
+    cdef int64_t count = points.count, i
+    cdef int k
+    for i in range(count):
+        weight += fitter.weights[i]
+    for i in range(count - 1, -1, -1):
+        leverage = 0
+        for k in range(kind):
+            solved[k] = fitter.rows[k * fitter.span + i]
+        solve_cholesky(factor, kind, kind, solved)
+        for k in range(kind):
+            leverage += solved[k] * fitter.rows[k * fitter.span + i]
+        if fitter.weights[i] > 0 and leverage * weight > 5 * kind:
+            points.count -= 1
+            points.x[i], points.y[i] = points.x[points.count], points.y[points.count]
+    return points.count < count
 
 
 cdef void report(
@@ -233,11 +265,12 @@ cdef void report(
         gradients[4][2] = -gradients[4][3]
         gradients[4][4] = (s.cosine ** 2 - s.sine ** 2) / max(s.major - s.minor, 1e-100)
 
-    fit.dof = fitter.points.count - kind
+    fit.dof = max(fitter.dof, 0)
     if fitter.job.options.long_tailed and fit.dof > 0:
         variance = sandwich_variance(fitter, kind)
     for i in range(fitter.points.count):
-        squares += (fitter.rows[DISTANCE * fitter.span + i] - fitter.offsets[i]) ** 2
+        if fitter.weights[i] > 0:
+            squares += (fitter.rows[DISTANCE * fitter.span + i] - fitter.offsets[i]) ** 2
     if fitter.job.options.sigma:
         fit.sigma, fit.chi2 = fitter.job.options.sigma, squares / fitter.variance
     elif fit.dof > 0:
@@ -269,8 +302,13 @@ cdef inline void fit_row(
     fitter.variance = 0
     if fitter.job.options.long_tailed:
         start_among_outliers(fitter, kind)
-    fitter.variance = max((fitter.job.options.sigma / fitter.unit) ** 2 or fitter.variance, 1e-200)
-    fit.outcome = EQV_CONVERGED if settle(fitter, kind, factor) else EQV_UNSETTLED
+    fitter.variance = max((fitter.job.options.sigma / fitter.unit) ** 2 or fitter.variance + 1e-30,
+                          1e-200)
+    for k in range(MOST_DROPS, -1, -1):
+        fit.outcome = EQV_CONVERGED if settle(fitter, kind, factor) else EQV_UNSETTLED
+        if not (k and fitter.job.options.long_tailed and fit.outcome == EQV_CONVERGED
+                and drop_lone_points(fitter, kind, factor)):
+            break
     report(fitter, kind, &factor[0] if fit.outcome == EQV_CONVERGED else <double*>NULL, fit)
 
 
