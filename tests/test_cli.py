@@ -1,9 +1,11 @@
 import json
 import os
 import signal
+import struct
 import subprocess
 import sys
 import time
+import zlib
 
 import imageio.v3 as iio
 import motions
@@ -15,6 +17,7 @@ from PIL import Image
 
 import equivar as ev
 from equivar.cli import main
+from equivar.cli.reading import read_image
 
 BOX = [40, 30, 30, 20]
 
@@ -237,3 +240,27 @@ def test_compare_prints_what_the_library_gives(facts, rng, capsys, colour):
     assert iio.imread(found["plot"]).ndim == 3
     iio.imwrite("a.png", np.zeros((2, 2), np.uint8))
     assert main(["compare", "a.png", "a.png"]) == 0 and "entropy_a" in capsys.readouterr().out
+
+
+def png_of_16_bits(pixels, orientation):
+    exif = Image.Exif()
+    exif[274] = orientation
+    kind = {2: 4, 3: 2, 4: 6}[pixels.shape[2]]
+    chunks = (
+        b"IHDR" + struct.pack(">IIBBxxx", *pixels.shape[1::-1], 16, kind),
+        b"eXIf" + exif.tobytes()[6:],
+        b"IDAT" + zlib.compress(b"".join(b"\0" + row.astype(">u2").tobytes() for row in pixels)),
+        b"IEND",
+    )
+    framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+
+
+@pytest.mark.parametrize("channels", [2, 3, 4])
+def test_colour_and_alpha_keep_16_bits(rng, tmp_path, channels):
+    pixels = rng.integers(1, 65536, (20, 30, channels), np.uint16)
+    (tmp_path / "a.png").write_bytes(png_of_16_bits(np.rot90(pixels), 6))
+    colours = pixels[..., [0, 0, 0] if channels == 2 else [0, 1, 2]]
+    (tmp_path / "a.ppm").write_bytes(b"P6 30 20 65535\n" + colours.astype(">u2").tobytes())
+    for name in "a.png", "a.ppm":
+        assert np.array_equal(read_image(tmp_path / name).pixels, colours)

@@ -137,3 +137,11 @@ def test_nist_regressions(data):
 def test_nist_circles(data):
     errors = list(nist.circle_errors(data))
     assert len(errors) == 30 and max(errors) < 1e-6
+
+
+def test_every_sample_of_a_format_is_read(data, tmp_path):
+    files = [file for file in data.glob("formats/*/*") if file.suffix not in (".txt", ".mp4")]
+    assert len(files) > 100
+    for file in files:
+        assert main(["change", str(file), str(file), "-o", str(tmp_path)]) == 0, file
+        assert not iio.imread(tmp_path / "mask.png").any()

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -72,6 +73,9 @@ def _pages_by_pillow(path: Path) -> Iterator[Array]:
     Image.MAX_IMAGE_PIXELS = None  # _check_size stands in for it
     with Image.open(path) as file:
         _check_size(file.size)
+        if _is_deep_colour(file):
+            yield _deep_colour(path, file)
+            return
         # The further pictures in a camera's JPEG are previews.
         for page in [file] if file.format == "MPO" else ImageSequence.Iterator(file):
             page.load()
@@ -81,6 +85,27 @@ def _pages_by_pillow(path: Path) -> Iterator[Array]:
             ):
                 upright = upright.convert("RGBA")
             yield np.asarray(upright)
+
+
+def _is_deep_colour(file: Any) -> bool:
+    """Whether Pillow would keep only 8 of a PNG's or a PPM's 16 bits."""
+    if file.format not in ("PNG", "PPM") or file.mode not in ("RGB", "RGBA"):
+        return False
+    codec, _, _, layout = file.tile[0]
+    return bool(layout[-1] > 255 if codec.startswith("ppm") else ";16" in str(layout))
+
+
+def _deep_colour(path: Path, file: Any) -> Array:
+    import av
+    from PIL import Image, ImageOps
+
+    file.load()  # FFmpeg would pass over a truncated end
+    with path.open("rb") as stream, av.open(stream, "r") as container:
+        pixels = next(container.decode(video=0)).to_ndarray(format="rgba64le")
+    planes = [Image.fromarray(plane) for plane in np.moveaxis(pixels, -1, 0)]
+    for plane in planes:
+        plane.info["exif"] = file.getexif().tobytes()
+    return np.dstack([np.asarray(ImageOps.exif_transpose(plane)) for plane in planes])
 
 
 def _pages_of_tiff(path: Path) -> Iterator[Array]:
