@@ -10,4 +10,6 @@ py = import('python').find_installation(pure: false)
 package_dir = py.get_install_dir() / 'equivar'
 
 subdir('src/core')
-subdir('src/equivar')
+if not get_option('library_only')
+  subdir('src/equivar')
+endif

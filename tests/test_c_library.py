@@ -1,9 +1,12 @@
 import io
 import os
+import re
 import shlex
 import shutil
 import subprocess
 import sys
+import sysconfig
+from importlib import util
 from pathlib import Path
 
 import numpy as np
@@ -12,31 +15,27 @@ from numpy.testing import assert_array_equal
 
 import equivar as ev
 
-pytestmark = pytest.mark.kernel
+pytestmark = [
+    pytest.mark.kernel,
+    pytest.mark.skipif(not shutil.which("pkg-config"), reason="needs pkg-config"),
+]
 
 
 def run(*command, **options):
     return subprocess.run(command, check=True, capture_output=True, **options)
 
 
+def compile_c(*arguments, **options):
+    environment = os.environ | {"PKG_CONFIG_PATH": f"{ev.get_library_dir()}/pkgconfig"}
+    flags = run("pkg-config", "--cflags", "--libs", "equivar", env=environment, text=True).stdout
+    flags = *shlex.split(flags), f"-Wl,-rpath,{ev.get_library_dir()}"
+    compiler = shlex.split(os.environ.get("CC", "cc"))
+    run(*compiler, "-Wall", "-Wextra", "-pedantic", "-Werror", *arguments, *flags, **options)
+
+
 def test_a_c_program_gets_the_same_bits_as_python(tmp_path):
-    program, library = tmp_path / "consumer", ev.get_library_dir()
-    source = Path(__file__).parent / "c" / "consumer.c"
-    run(
-        *shlex.split(os.environ.get("CC", "cc")),
-        "-std=c99",
-        "-Wall",
-        "-Wextra",
-        "-pedantic",
-        "-Werror",
-        source,
-        f"-I{ev.get_include()}",
-        f"-L{library}",
-        f"-Wl,-rpath,{library}",
-        "-lequivar",
-        "-o",
-        program,
-    )
+    program = tmp_path / "consumer"
+    compile_c("-std=c99", Path(__file__).parent / "c" / "consumer.c", "-o", program)
     result = run(program)
     assert result.stderr.decode().split() == [ev.__version__, ev.get_config()["cpu_path"]]
 
@@ -88,11 +87,28 @@ def test_the_library_holds_no_python_and_exports_only_its_header():
     assert all(f"{name}(" in header for kind, name in symbols if kind in "TDB")
 
 
-@pytest.mark.skipif(not shutil.which("pkg-config"), reason="needs pkg-config")
-def test_pkg_config_finds_the_installed_folders():
-    environment = os.environ | {"PKG_CONFIG_PATH": f"{ev.get_library_dir()}/pkgconfig"}
-    flags = run("pkg-config", "--cflags", "--libs", "equivar", env=environment, text=True).stdout
-    include, library, name = shlex.split(flags)
-    assert Path(include[2:]).samefile(ev.get_include())
-    assert Path(library[2:]).samefile(ev.get_library_dir())
-    assert name == "-lequivar"
+@pytest.mark.skipif(not shutil.which("c++"), reason="needs a C++ compiler")
+def test_the_header_serves_cpp(tmp_path):
+    header = (Path(ev.get_include()) / "equivar.h").read_text()
+    names = re.findall(r"#define (EQV_(\w+)_INIT) ", header)
+    source = "#include <equivar.h>\n" + "".join(f"eqv_{k.lower()} {k}_ = {m};" for m, k in names)
+    source += "int main() { return !eqv_version(); }"
+    compile_c("-xc++", "-std=c++11", "-", "-o", tmp_path / "main", input=source.encode())
+    assert len(names) > 10
+    run(tmp_path / "main")
+
+
+def test_cython_gets_the_same_bits_without_the_gil(rng, tmp_path):
+    source = Path(__file__).parent / "c" / "cython_consumer.pyx"
+    run(sys.executable, "-m", "cython", "-3", source, "-o", tmp_path / "consumer.c")
+    built = tmp_path / "cython_consumer.so"
+    headers = sysconfig.get_paths()["include"]
+    compile_c("-shared", "-fPIC", "-w", f"-I{headers}", tmp_path / "consumer.c", "-o", built)
+    module = util.module_from_spec(util.spec_from_file_location("cython_consumer", built))
+    image = rng.random((50, 70), np.float32)
+    sums = np.empty_like(image)
+    module.__spec__.loader.exec_module(module)
+    module.window_sum(image, 5, sums)
+    assert_array_equal(sums, ev.window_sum(image, 5))
+    with pytest.raises(ValueError, match="window"):
+        module.window_sum(image, 4, sums)

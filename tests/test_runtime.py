@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -87,3 +88,40 @@ def test_many_threads_may_call_at_once(rng):
 def test_show_config_names_the_cpu_path(capsys):
     ev.show_config()
     assert ev.get_config()["cpu_path"] in capsys.readouterr().out
+
+
+@needs_linux
+def test_a_failed_allocation_is_an_error_and_no_crash():
+    code = """
+import resource
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + (70 << 20), -1))  # for the outputs alone
+try:
+    ev.optical_flow(image, image, preset="accurate", workers=1)
+except MemoryError as error:
+    print(type(error).__name__, ev.window_sum([1, 2], 3)[0])
+"""
+    assert output_of(code) == ["MemoryError", "3"]
+
+
+class ByDLPack:
+    def __init__(self, array):
+        self.shape, self.__dlpack__ = array.shape, array.__dlpack__
+        self.__dlpack_device__ = array.__dlpack_device__
+
+
+class ByArray:
+    def __init__(self, array):
+        self.__array__ = lambda dtype=None, copy=None: array
+
+
+@pytest.mark.parametrize("foreign", [memoryview, ByArray, ByDLPack])
+def test_arrays_of_other_libraries_are_not_copied(rng, foreign):
+    image = rng.random((600, 700, 3), np.float32)
+    out = np.empty_like(image)
+    tracemalloc.start()
+    ev.window_sum(foreign(image), 3, channel_axis=-1, out=out)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < image.nbytes / 10
+    assert_array_equal(out, ev.window_sum(image, 3, channel_axis=-1))

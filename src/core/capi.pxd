@@ -213,6 +213,8 @@ cdef extern from "equivar.h" nogil:
     size_t eqv_calibration_save(const eqv_calibration* calibration, void* bytes, size_t capacity)
     eqv_status eqv_calibration_load(
         eqv_context* context, const void* bytes, size_t size, eqv_calibration** calibration)
+    eqv_status eqv_calibration_stretch(
+        eqv_context* context, eqv_calibration* calibration, int64_t height, int64_t width)
     void eqv_calibration_free(eqv_calibration* calibration)
 
     ctypedef struct eqv_background:

@@ -297,6 +297,9 @@ EQV_API size_t eqv_calibration_save(const eqv_calibration *calibration, void *by
                                     size_t capacity);
 EQV_API eqv_status eqv_calibration_load(eqv_context *context, const void *bytes, size_t size,
                                         eqv_calibration **calibration);
+/* For tiles of a larger frame, of which the calibrated pair was an even sample. */
+EQV_API eqv_status eqv_calibration_stretch(eqv_context *context, eqv_calibration *calibration,
+                                           int64_t height, int64_t width);
 EQV_API void eqv_calibration_free(eqv_calibration *calibration);
 
 /* ---- Video ---- */

@@ -135,19 +135,30 @@ core = declare_dependency(
   dependencies: system_libraries,
 )
 
-# No soversion: wheels drop symlinks. The pool's threads outlive dlclose, hence nodelete.
-shared_library(
-  'equivar',
-  dependencies: core,
-  link_args: cc.get_supported_link_arguments('-Wl,-z,nodelete'),
-  install: true,
-  install_dir: package_dir / 'lib',
-)
-install_data('equivar.h', install_dir: package_dir / 'include')
-configure_file(
-  input: 'equivar.pc.in',
-  output: 'equivar.pc',
-  configuration: {'version': meson.project_version()},
-  install_dir: package_dir / 'lib' / 'pkgconfig',
-  install_tag: 'devel',
-)
+# The pool's threads outlive dlclose, hence nodelete.
+shared = {
+  'dependencies': core,
+  'link_args': cc.get_supported_link_arguments('-Wl,-z,nodelete'),
+  'install': true,
+}
+if get_option('library_only')
+  import('pkgconfig').generate(
+    name: 'equivar',
+    description: 'Image measurements with error bars that hold',
+    libraries: ['-L${libdir}', '-lequivar'],
+  )
+  shared_library('equivar', soversion: 0, kwargs: shared)
+  install_headers('equivar.h')
+else
+  # No soversion: wheels drop symlinks.
+  shared_library('equivar', install_dir: package_dir / 'lib', kwargs: shared)
+  install_data('equivar.h', install_dir: package_dir / 'include')
+  install_data('capi.pxd', install_dir: package_dir)
+  configure_file(
+    input: 'equivar.pc.in',
+    output: 'equivar.pc',
+    configuration: {'version': meson.project_version()},
+    install_dir: package_dir / 'lib' / 'pkgconfig',
+    install_tag: 'devel',
+  )
+endif

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,7 +22,8 @@ def real_array(name: str, value: ArrayLike) -> tuple[Array, Array | None]:
     if type(value) is np.ndarray:
         array = value
     else:
-        array = np.asarray(value)
+        only_dlpack = hasattr(value, "__dlpack__") and not hasattr(value, "__array__")
+        array = np.from_dlpack(cast(Any, value)) if only_dlpack else np.asarray(value)
         if isinstance(value, np.ma.MaskedArray) and value.mask is not np.ma.nomask:
             hidden = np.asarray(value.mask)
     if array.dtype.kind not in "buif":

@@ -82,6 +82,12 @@ class Calibration:
         """False for unrelated frames, which are judged by the noise that each shows alone."""
         return bool(self._summary["shares_structure"])
 
+    def stretched(self, shape: tuple[int, int]) -> Self:
+        """For tiles of a frame of this shape, of which the calibrated pair was an even sample."""
+        copy = self.from_bytes(self.to_bytes())
+        copy._calibrated.stretch(*shape)
+        return copy
+
     def to_bytes(self) -> bytes:
         return self._calibrated.save()
 

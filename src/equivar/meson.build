@@ -14,5 +14,5 @@ install_subdir(
   install_dir: package_dir,
   install_tag: 'python-runtime',
   exclude_files: ['meson.build'],
-  exclude_directories: ['_bindings', '__pycache__', 'cli/__pycache__'],
+  exclude_directories: ['_bindings', '__pycache__', 'cli/__pycache__', 'dask/__pycache__'],
 )

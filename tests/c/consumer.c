@@ -102,6 +102,8 @@ static void test_change(void)
     eqv_calibration_free(calibration);
     REQUIRE(!eqv_calibration_load(&context, counts, size, &calibration));
     REQUIRE(eqv_calibration_describe(calibration).width == WIDTH);
+    REQUIRE(!eqv_calibration_stretch(&context, calibration, 1, 2 * WIDTH));
+    REQUIRE(eqv_calibration_describe(calibration).width == 2 * WIDTH);
     eqv_calibration_free(calibration);
 
     REQUIRE(!eqv_background_create(&context, NULL, &model));

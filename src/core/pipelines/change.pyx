@@ -162,6 +162,18 @@ cdef public eqv_calibration_summary eqv_calibration_describe(
     return summary
 
 
+cdef public eqv_status eqv_calibration_stretch(
+    eqv_context* context, eqv_calibration* calibration, int64_t height, int64_t width
+) noexcept nogil:
+    cdef Calibration* known = <Calibration*>calibration
+    if bad_context(context) or bad_pointer(context, "calibration", calibration):
+        return EQV_INVALID
+    if height < 1 or width < 1:
+        return fail(context, EQV_INVALID, "the shape must be at least 1 x 1")
+    known.model.height, known.model.width = height, width
+    return EQV_OK
+
+
 cdef public size_t eqv_calibration_save(
     const eqv_calibration* calibration, void* bytes, size_t capacity
 ) noexcept nogil:

@@ -19,6 +19,10 @@ cdef class Calibrated:
         capi.eqv_calibration_save(self.calibration, <char*>stored, size)
         return stored
 
+    def stretch(self, height, width):
+        cdef eqv_context context = capi.DEFAULT_CONTEXT
+        check(capi.eqv_calibration_stretch(&context, self.calibration, height, width), &context)
+
     def describe(self):
         return capi.eqv_calibration_describe(self.calibration)
 
