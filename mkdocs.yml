@@ -4,8 +4,8 @@ strict: true
 use_directory_urls: false
 validation: {omitted_files: warn, unrecognized_links: warn, anchors: warn}
 theme: {font: false, features: [navigation.sections, content.code.copy]}
+extra_css: [style.css]
 markdown_extensions:
-  - pycon
   - pymdownx.superfences
   - pymdownx.snippets: {check_paths: true}
 plugins:
@@ -14,7 +14,15 @@ plugins:
       handlers:
         python:
           paths: [src]
-          options: {show_source: false, show_root_toc_entry: false, heading_level: 2}
+          options:
+            show_source: false
+            show_root_toc_entry: false
+            heading_level: 2
+            separate_signature: true
+            merge_init_into_class: true
+            inherited_members: true
+            filters: ["!^_"]
+            extensions: [.ci/reference.py]
 nav:
   - Start: [index.md, switching.md, conventions.md]
   - Guides:

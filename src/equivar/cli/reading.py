@@ -74,7 +74,7 @@ def _pages_by_pillow(path: Path) -> Iterator[Array]:
     with Image.open(path) as file:
         _check_size(file.size)
         if _is_deep_colour(file):
-            yield _deep_colour(path, file)
+            yield from _deep_colour(path, file)
             return
         # The further pictures in a camera's JPEG are previews.
         for page in [file] if file.format == "MPO" else ImageSequence.Iterator(file):
@@ -95,17 +95,18 @@ def _is_deep_colour(file: Any) -> bool:
     return bool(layout[-1] > 255 if codec.startswith("ppm") else ";16" in str(layout))
 
 
-def _deep_colour(path: Path, file: Any) -> Array:
+def _deep_colour(path: Path, file: Any) -> Iterator[Array]:
     import av
     from PIL import Image, ImageOps
 
     file.load()  # FFmpeg would pass over a truncated end
     with path.open("rb") as stream, av.open(stream, "r") as container:
-        pixels = next(container.decode(video=0)).to_ndarray(format="rgba64le")
-    planes = [Image.fromarray(plane) for plane in np.moveaxis(pixels, -1, 0)]
-    for plane in planes:
-        plane.info["exif"] = file.getexif().tobytes()
-    return np.dstack([np.asarray(ImageOps.exif_transpose(plane)) for plane in planes])
+        for frame in container.decode(video=0):
+            pixels = frame.to_ndarray(format="rgba64le")
+            planes = [Image.fromarray(plane) for plane in np.moveaxis(pixels, -1, 0)]
+            for plane in planes:
+                plane.info["exif"] = file.getexif().tobytes()
+            yield np.dstack([np.asarray(ImageOps.exif_transpose(plane)) for plane in planes])
 
 
 def _pages_of_tiff(path: Path) -> Iterator[Array]:

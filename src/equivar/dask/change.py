@@ -65,7 +65,8 @@ def _gather(array: Lazy, rows: Array, columns: Array) -> Lazy:
 
 
 def _cut(kept: list[list[Array]], block: Array, block_id: Any = None) -> Array:
-    return np.asanyarray(block[np.ix_(kept[0][block_id[0]], kept[1][block_id[1]])])
+    rows, columns = kept[0][int(block_id[0])], kept[1][int(block_id[1])]
+    return block.take(rows, 0).take(columns, 1)
 
 
 def detect_change(
