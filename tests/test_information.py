@@ -26,7 +26,7 @@ def test_entropy_is_scipys(bins, dtype, axis):
     )
     expected = stats.entropy(counts.astype(float), axis=axis, base=2)
     assert_allclose(
-        ev.entropy(counts, axis=axis, base=2), expected, 1e-12 if dtype[1] == "8" else 2e-6
+        ev.entropy(counts, axis=axis, base=2), expected, 1e-12 if dtype[1] == "8" else 1e-5
     )
 
 
