@@ -4,7 +4,7 @@ from functools import cache
 
 import cv2
 import numpy as np
-from inputs import SIGMA, data_folder, grey, motions
+from inputs import data_folder, grey, motions
 from numpy.typing import NDArray
 from skimage import data as photographs
 
@@ -15,13 +15,6 @@ def surfaces(zoom: float = 1) -> list[NDArray]:
     names = "astronaut", "coffee", "chelsea", "camera", "gravel", "rocket", "coins"
     images = [grey(getattr(photographs, name)()).astype(float) for name in names]
     return [cv2.resize(x, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC) for x in images]
-
-
-@cache
-def moving_frames(shape: tuple[int, int]) -> Pair:
-    """Eight objects over a background, each moving by about 1% of the width."""
-    rng = np.random.default_rng(0)
-    return motions.layered_pair(rng, shape, shape[1] / 100, SIGMA, 8, surfaces(shape[1] / 960))
 
 
 @cache

@@ -8,6 +8,7 @@ from harness import Case, group
 from inputs import curves
 from numpy.typing import NDArray
 from scipy import optimize
+from variants import ONLY_USUAL, Input
 
 import equivar as ev
 
@@ -38,8 +39,8 @@ def by_scipy(measure: Callable, sets: NDArray, start: tuple) -> list[NDArray]:
     return [solve(method="lm", args=(points,)).x for points in sets]
 
 
-@group
-def curve_fits() -> Iterator[Case]:
+@group(ONLY_USUAL)
+def curve_fits(_: Input) -> Iterator[Case]:
     rng = np.random.default_rng(0)
     for fit, measure, truth in (
         (ev.fit_circle, from_circle, (30, -20, 50)),

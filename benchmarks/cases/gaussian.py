@@ -1,17 +1,19 @@
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from harness import Case, group
-from inputs import frames
 from numpy.typing import NDArray
 from scipy import stats
+from variants import OF_GREY, OF_ROWS, Input
 
 import equivar as ev
 
 
 def whiten(x: NDArray, mean: NDArray, whitener: NDArray) -> NDArray:
-    return (x - mean) @ whitener
+    dtype = np.result_type(x, np.float32)
+    return (x - mean.astype(dtype)) @ whitener.astype(dtype)
 
 
 def distances(x: NDArray, mean: NDArray, whitener: NDArray) -> NDArray:
@@ -30,12 +32,12 @@ def whitener_of(g: ev.Gaussian) -> NDArray:
     return np.linalg.inv(np.linalg.cholesky(g.covariance)).T.copy()
 
 
-def problem(dimension: int) -> tuple[ev.Gaussian, NDArray]:
-    """50 MB of float64."""
+def problem(given: Input, dimension: int) -> tuple[ev.Gaussian, NDArray]:
+    """Usually 50 MB of float64."""
     rng = np.random.default_rng(0)
-    root = rng.normal(size=(dimension, 2 * dimension))
-    g = ev.Gaussian(rng.normal(size=dimension), root @ root.T)
-    return g, rng.normal(size=(50_000_000 // 8 // dimension, dimension))
+    root = 20 * rng.normal(size=(dimension, 2 * dimension))
+    g = ev.Gaussian(rng.normal(128, 1, dimension), root @ root.T)
+    return g, given.rows(50_000_000 // 8 // dimension, dimension, "float64")
 
 
 def scatter(x: NDArray) -> NDArray:
@@ -43,45 +45,40 @@ def scatter(x: NDArray) -> NDArray:
     return errors.T @ errors / len(x)
 
 
-@group
-def mahalanobis() -> Iterator[Case]:
-    for dimension, target in (3, 8), (25, 4), (121, 2):
-        g, x = problem(dimension)
+@group(OF_ROWS)
+def gaussian(given: Input) -> Iterator[Case]:
+    for d, target in (3, 8), (25, 4), (121, 2):
+        g, x = problem(given, d)
         peer = partial(distances, x, g.mean, whitener_of(g))
-        name = f"squared_mahalanobis, 50 MB, d = {dimension}"
-        yield Case(name, partial(g.squared_mahalanobis, x), "NumPy", peer, target, peer)
+        ours = partial(g.squared_mahalanobis, x)
+        yield Case(f"squared_mahalanobis, d = {d}", ours, "NumPy", peer, target, peer)
+        peer = partial(whiten, x, g.mean, whitener_of(g))
+        yield Case(f"whiten, d = {d}", partial(g.whiten, x), "NumPy", peer)
+        if len(x) > 2 * d:
+            ours = partial(ev.Gaussian.fit, x)
+            yield Case(f"Gaussian.fit, d = {d}", ours, "NumPy", partial(scatter, x))
     factors = np.random.default_rng(1).normal(size=(121, 4))
-    g = ev.Gaussian.low_rank(g.mean, 1, factors)
-    peer = partial(woodbury, x, g.mean, factors)
+    g, peer = ev.Gaussian.low_rank(g.mean, 1, factors), partial(woodbury, x, g.mean, factors)
     name = "squared_mahalanobis, d = 121, rank 4"
     yield Case(name, partial(g.squared_mahalanobis, x), "NumPy, Woodbury", peer, truth=peer)
-
-    image = frames(1, colour=True)[0]
-    g = ev.Gaussian.fit(image)
-    whitener = whitener_of(g)
-    yield Case(
-        "squared_mahalanobis, uint8 colour", partial(g.squared_mahalanobis, image), "NumPy",
-        partial(distances, image.reshape(-1, 3), g.mean.astype("f4"), whitener.astype("f4")),
-    )  # fmt: skip
-
-
-@group
-def gaussian() -> Iterator[Case]:
-    for dimension in 3, 25, 121:
-        g, x = problem(dimension)
-        yield Case(
-            f"Gaussian.fit, d = {dimension}", lambda x=x: ev.Gaussian.fit(x).covariance,
-            "NumPy", partial(scatter, x),
-        )  # fmt: skip
-        peer = partial(whiten, x, g.mean, whitener_of(g))
-        yield Case(f"whiten, d = {dimension}", partial(g.whiten, x), "NumPy", peer, truth=peer)
-    g, x = problem(25)
+    g, x = problem(given, 25)
     peer = partial(stats.multivariate_normal(g.mean, g.covariance).logpdf, x)
     yield Case("logpdf, d = 25", partial(g.logpdf, x), "SciPy", peer, truth=peer)
-    g = ev.Gaussian.fit(x[:100])
+    g = ev.Gaussian.fit(np.random.default_rng(2).uniform(1, 255, (100, 25)))
     whitener = whitener_of(g)
 
     def by_f_law() -> NDArray:
         return stats.f.sf(distances(x, g.mean, whitener) * 75 / (25 * 101), 25, 75)
 
     yield Case("fitted p_value, d = 25", partial(g.p_value, x), "SciPy", by_f_law, truth=by_f_law)
+
+
+@group(OF_GREY)
+def colour_gaussian(given: Input) -> Iterator[Case]:
+    image = replace(given, colour=True).frames()[0]
+    g = ev.Gaussian.fit(image)
+    ours, whitener = partial(g.squared_mahalanobis, image, **given.masking), whitener_of(g)
+    yield Case(
+        "squared_mahalanobis of colours", ours, "NumPy",
+        lambda: distances(image.reshape(-1, 3), g.mean, whitener),
+    )  # fmt: skip

@@ -1,52 +1,48 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import astuple, replace
 from functools import partial
-from itertools import cycle
 
 import cv2
 import numpy as np
 from harness import Case, group
-from inputs import FULL_HD, SIGMA
-from motion_data import moving_frames
+from inputs import SIGMA, grey
 from numpy.typing import NDArray
 from tables.motion import dis
+from variants import OF_IMAGES, OF_ROWS, Input, as_bytes, content_noise
 
 import equivar as ev
 
-from .patches import box
+from .change import streamed
+from .patches import box, float_depth
 
 CAMERA = np.array([[1000, 0, 960], [0, 1000, 540], [0, 0, 1]], float)
 TRANSLATION = np.array([0.2, 0.05, 0.1])
 
 
-@group
-def optical_flow() -> Iterator[Case]:
-    for shape in FULL_HD, (480, 640):
-        a, b, _ = moving_frames(shape)
-        for preset, peer, target in (
-            ("fast", "fast", 2), ("balanced", "medium", 2), ("accurate", "medium", 1),
-        ):  # fmt: skip
-            yield Case(
-                f"optical_flow {preset}, {shape[1]}x{shape[0]}",
-                partial(ev.optical_flow, a, b, preset=preset),
-                f"DIS {peer}", partial(dis(peer), a, b), target,
-            )  # fmt: skip
-    a, b, _ = moving_frames(FULL_HD)
-    stream, video, peer = ev.FlowStream(preset="fast"), cycle((a, b)), partial(dis("fast"), a, b)
-    yield Case("FlowStream fast", lambda: stream.update(next(video)), "DIS fast", peer)
-    solve = dis("fast")
-    colour = [np.dstack([frame] * 3) for frame in (a, b)]
-    yield Case(
-        "optical_flow fast, colour",
-        partial(ev.optical_flow, *colour, preset="fast", channel_axis=-1),
-        "cvtColor, DIS fast",
-        lambda: solve(*(cv2.cvtColor(x, cv2.COLOR_RGB2GRAY) for x in colour)),
-    )  # fmt: skip
+def on_grey_bytes(function: Callable, a: NDArray, b: NDArray, *more: object) -> object:
+    return function(grey(as_bytes(a)), grey(as_bytes(b)), *more)
+
+
+@group(OF_IMAGES)
+def optical_flow(given: Input) -> Iterator[Case]:
+    a, b = given.moving
+    for preset, kind, target in (
+        ("accurate", "medium", 1),
+        ("balanced", "medium", 2),
+        ("fast", "fast", 2),
+    ):
+        ours = partial(ev.optical_flow, a, b, preset=preset, **given.options)
+        peer = partial(on_grey_bytes, dis(kind), a, b)
+        yield Case(f"optical_flow, {preset}", ours, f"DIS {kind}", peer, target)
+    update = partial(ev.FlowStream(preset="fast", channel_axis=given.axis).update, **given.masking)
+    yield Case("FlowStream, fast", streamed(update, [a, b]), "DIS fast", peer)
 
 
 def sums_by_box_filters(a: NDArray, b: NDArray) -> list[NDArray]:
-    twice, t = cv2.add(a, b, dtype=cv2.CV_32F), cv2.subtract(b, a, dtype=cv2.CV_32F)
+    twice, t = cv2.add(a, b, dtype=float_depth(a)), cv2.subtract(b, a, dtype=float_depth(a))
     x, y = (cv2.Sobel(twice, -1, k, 1 - k, ksize=1, scale=0.25) for k in (1, 0))
-    return [box(cv2.multiply(u, v), 7) for u, v in ((x, x), (x, y), (y, y), (x, t), (y, t), (t, t))]
+    products = (cv2.multiply(u, v) for u, v in ((x, x), (x, y), (y, y), (x, t), (y, t), (t, t)))
+    return [box(p if a.ndim == 2 else cv2.transform(p, np.ones((1, 3))), 7) for p in products]
 
 
 def solved_by_numpy(a: NDArray, b: NDArray) -> tuple[NDArray, ...]:
@@ -57,58 +53,55 @@ def solved_by_numpy(a: NDArray, b: NDArray) -> tuple[NDArray, ...]:
     return dx, dy, yy * scale, xx * scale, -xy * scale, (tt + dx * xt + dy * yt) / (2 * SIGMA**2)
 
 
-@group
-def local_flow() -> Iterator[Case]:
-    a, b, _ = moving_frames(FULL_HD)
-    peer = partial(sums_by_box_filters, a, b)
-    yield Case("flow_sums 7x7", partial(ev.flow_sums, a, b, 7), "Sobel, box filters", peer, 5)
+@group(OF_IMAGES)
+def local_flow(given: Input) -> Iterator[Case]:
+    a, b = given.moving
+    ours, peer = partial(ev.flow_sums, a, b, 7, **given.options), partial(sums_by_box_filters, a, b)
+    yield Case("flow_sums", ours, "Sobel, box filters", peer, 5)
+    ours, peer = partial(ev.lucas_kanade, a, b, **given.options), partial(solved_by_numpy, a, b)
+    yield Case("lucas_kanade", ours, "the same, then NumPy", peer)
+    flow = ev.optical_flow(*Input(given.shape, content=given.content).moving)
+    for kind in "linear", "cubic":
+        flags = getattr(cv2, f"INTER_{kind.upper()}") | cv2.WARP_RELATIVE_MAP
+        ours = partial(ev.warp, b, flow, interpolation=kind, **given.options)
+        yield Case(
+            f"warp, {kind}", ours, "cv2.remap", partial(cv2.remap, b, flow.dx, flow.dy, flags)
+        )
+
+
+def match_template(image: NDArray, patch: NDArray, method: int) -> object:
+    if image.dtype not in (np.uint8, np.float32):
+        image, patch = np.float32(image), np.float32(patch)
+    return cv2.minMaxLoc(cv2.matchTemplate(image, patch, method))
+
+
+@group(OF_IMAGES)
+def points(given: Input) -> Iterator[Case]:
+    """A point to a thousand pixels."""
+    (a, b), count = given.moving, given.pixels // 1037
+    ours = partial(ev.select_points, a, count, **given.options)
     yield Case(
-        "flow_sums, beside filling its outputs", partial(ev.flow_sums, a, b, 7), "np.ones",
-        partial(np.ones, (6, *FULL_HD), np.float32), None,
+        "select_points", ours, "goodFeaturesToTrack",
+        lambda: cv2.goodFeaturesToTrack(grey(as_bytes(a)), count, 0.01, 7, blockSize=7),
     )  # fmt: skip
-    peer = partial(solved_by_numpy, a, b)
-    yield Case("lucas_kanade", partial(ev.lucas_kanade, a, b), "the same, then NumPy", peer)
-    flow = ev.optical_flow(a, b)
-    for name, image in ("uint8", b), ("float32", np.float32(b)), ("colour", np.dstack([b] * 3)):
-        for kind in ("linear", "cubic") if name == "float32" else ("linear",):
-            axis = -1 if image.ndim == 3 else None
-            flags = getattr(cv2, f"INTER_{kind.upper()}") | cv2.WARP_RELATIVE_MAP
-            yield Case(
-                f"warp, {name}, {kind}",
-                partial(ev.warp, image, flow, interpolation=kind, channel_axis=axis),
-                "cv2.remap", partial(cv2.remap, image, flow.dx, flow.dy, flags),
-            )  # fmt: skip
-
-
-@group
-def points() -> Iterator[Case]:
-    for shape, count in (FULL_HD, 2000), ((480, 640), 300):
-        a, b, _ = moving_frames(shape)
-        chosen = ev.select_points(a, count).astype(np.float32)
-        size = f"{count:,} points, {shape[1]}x{shape[0]}"
-        yield Case(
-            f"track_points, {size}", partial(ev.track_points, a, b, chosen),
-            "calcOpticalFlowPyrLK", partial(cv2.calcOpticalFlowPyrLK, a, b, chosen, None),
-        )  # fmt: skip
-        yield Case(
-            f"select_points, {size}", partial(ev.select_points, a, count),
-            "goodFeaturesToTrack", partial(cv2.goodFeaturesToTrack, a, count, 0.01, 7, blockSize=7),
-        )  # fmt: skip
-    a = moving_frames(FULL_HD)[0]
-    x, y = ev.select_points(a[100:-100, 100:-100], 1)[0].astype(int) + 100
+    chosen = np.float32(ours())
+    peer = partial(on_grey_bytes, cv2.calcOpticalFlowPyrLK, a, b, chosen, None)
+    ours = partial(ev.track_points, a, b, chosen, **given.options)
+    yield Case("track_points", ours, "calcOpticalFlowPyrLK", peer)
     for size, light in (15, 0), (15, 0.1), (63, 0.1):
-        patch = a[y - size // 2 :, x - size // 2 :][:size, :size].copy()
-        method = cv2.TM_CCORR_NORMED if light else cv2.TM_SQDIFF
+        corner = np.clip(chosen[0, ::-1].astype(int) - size // 2, 0, np.subtract(given.shape, size))
+        patch = a[corner[0] :, corner[1] :][:size, :size].copy()
+        sigma = given.unit * content_noise(given.content)
+        ours = partial(ev.match_patch, a, patch, sigma=sigma, light_sigma=light, **given.options)
+        peer = partial(match_template, a, patch, cv2.TM_CCORR_NORMED if light else cv2.TM_SQDIFF)
         yield Case(
-            f"match_patch {size}x{size}{', with gain' if light else ''}",
-            partial(ev.match_patch, a, patch, sigma=SIGMA, light_sigma=light), "matchTemplate",
-            lambda patch=patch, method=method: cv2.minMaxLoc(cv2.matchTemplate(a, patch, method)),
-        )  # fmt: skip
+            f"match_patch {size}x{size}{', with gain' * bool(light)}", ours, "matchTemplate", peer
+        )
 
 
 def depth_by_numpy(flow: ev.Flow) -> tuple[NDArray, ...]:
     """For a camera that does not turn."""
-    y, x = np.ogrid[: FULL_HD[0], : FULL_HD[1]]
+    y, x = np.ogrid[: flow.dx.shape[0], : flow.dx.shape[1]]
     (ex, ey, ez), xx, yy, xy = np.float32(CAMERA @ TRANSLATION), flow.var_x, flow.var_y, flow.cov_xy
     wx, wy = np.float32(ex - ez * x), np.float32(ey - ez * y)
     kx, ky = yy * wx - xy * wy, xx * wy - xy * wx
@@ -125,12 +118,12 @@ def fused_by_numpy(means: NDArray, variances: NDArray) -> tuple[NDArray, ...]:
     return mean, variance, np.einsum("k...,k...->...", weights, np.square(means - mean))
 
 
-@group
-def depth() -> Iterator[Case]:
-    flow = ev.optical_flow(*moving_frames(FULL_HD)[:2])
-    ours = partial(
-        ev.inverse_depth, flow, camera=CAMERA, rotation=np.eye(3), translation=TRANSLATION
-    )
+@group({name: given for name, given in OF_ROWS.items() if name not in ("uint16", "float32")})
+def depth(given: Input) -> Iterator[Case]:
+    flow = ev.optical_flow(*replace(given, layout="packed", missing="none").moving)
+    flow = ev.Flow(*map(given.laid_out, astuple(flow)[:5]), flow.valid)
+    motion = {"camera": CAMERA, "rotation": np.eye(3), "translation": TRANSLATION}
+    ours = partial(ev.inverse_depth, flow, **motion)
     yield Case("inverse_depth of a Flow", ours, "NumPy", partial(depth_by_numpy, flow))
     maps = np.stack([flow.dx, flow.dy] * 2), np.stack([flow.var_x, flow.var_y] * 2)
     yield Case("fuse, four maps", partial(ev.fuse, *maps), "NumPy", partial(fused_by_numpy, *maps))

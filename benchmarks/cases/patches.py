@@ -4,9 +4,10 @@ from functools import partial
 import cv2
 import numpy as np
 from harness import Case, group
-from inputs import SIGMA, frames, unit
+from inputs import SIGMA
 from numpy.typing import NDArray
-from scipy import optimize, stats
+from scipy import optimize, special, stats
+from variants import OF_IMAGES, OF_ROWS, ONLY_USUAL, Input
 
 import equivar as ev
 
@@ -18,8 +19,12 @@ def box(image: NDArray, window: int, depth: int = -1) -> NDArray:
     return cv2.boxFilter(image, depth, size, normalize=False, borderType=cv2.BORDER_CONSTANT)
 
 
-def by_box_filters(a: NDArray, b: NDArray, window: int, depth: int = cv2.CV_32F) -> NDArray:
-    variance = 2 * (SIGMA * unit(a.dtype)) ** 2
+def float_depth(image: NDArray) -> int:
+    return cv2.CV_64F if image.dtype == np.float64 else cv2.CV_32F
+
+
+def by_box_filters(a: NDArray, b: NDArray, sigma: float, window: int, depth: int) -> NDArray:
+    variance = 2 * sigma**2
     d, m = cv2.subtract(b, a, dtype=depth), cv2.add(a, b, dtype=depth)
     products = [cv2.multiply(u, v) for u, v in ((d, d), (m, d), (m, m))]
     if a.ndim == 3:
@@ -34,71 +39,64 @@ def by_box_filters(a: NDArray, b: NDArray, window: int, depth: int = cv2.CV_32F)
 
 
 def statistic(a: NDArray, b: NDArray, **options: object) -> NDArray:
-    sigma, axis = SIGMA * unit(a.dtype), -1 if a.ndim == 3 else None
-    return ev.patch_test(
-        a, b, sigma=sigma, light_sigma=LIGHT, channel_axis=axis, **options
-    ).statistic
+    return ev.patch_test(a, b, light_sigma=LIGHT, **options).statistic
 
 
-def beside_opencv(name: str, pair: list[NDArray], target: float) -> Case:
-    return Case(
-        f"patch_test 7x7, {name}", partial(statistic, *pair), "OpenCV box filters",
-        partial(by_box_filters, *pair, 7), target, partial(by_box_filters, *pair, 7, cv2.CV_64F),
+@group(OF_IMAGES)
+def windows(given: Input) -> Iterator[Case]:
+    a, b = given.frames()
+    ours = partial(statistic, a, b, sigma=given.sigma, **given.options)
+    peer = partial(by_box_filters, a, b, given.sigma, 7)
+    yield Case(
+        "patch_test 7x7", ours, "OpenCV box filters", partial(peer, float_depth(a)), 10,
+        partial(peer, cv2.CV_64F),
     )  # fmt: skip
+    for window in 7, 31:
+        ours = partial(ev.window_sum, a, window, **given.options)
+        peer = partial(box, a, window, -1 if a.dtype.kind == "f" else cv2.CV_32S)
+        yield Case(f"window_sum {window}x{window}", ours, "cv2.boxFilter", peer)
 
 
-@group
-def patch_test() -> Iterator[Case]:
-    for dtype, target in ("uint8", 10), ("uint16", 5), ("float32", 5):
-        pair = frames(dtype=dtype)
-        yield beside_opencv(dtype, pair, target)
-        ours = partial(statistic, *pair)
-        yield Case(f"patch_test 31x31, {dtype}", partial(ours, window=31), "7x7", ours, 1 / 1.5)
-    yield beside_opencv("uint8, colour", frames(colour=True), 2)
-    yield beside_opencv("uint8, 640x480", frames(shape=(480, 640)), 2)
-    yield beside_opencv("uint8, 64x64", frames(shape=(64, 64)), 2)
-    ours = partial(statistic, *frames())
+@group(ONLY_USUAL)
+def other_patch_tests(_: Input) -> Iterator[Case]:
+    for given in Input(dtype="uint16"), Input(dtype="float32"), Input():
+        a, b = given.frames()
+        ours = partial(statistic, a, b, sigma=given.sigma)
+        if given.dtype != "uint8":
+            peer = partial(by_box_filters, a, b, given.sigma, 7, cv2.CV_32F)
+            yield Case(f"patch_test 7x7, {given.dtype}", ours, "OpenCV box filters", peer, 5)
+        name = f"patch_test 31x31, {given.dtype}"
+        yield Case(name, partial(ours, window=31), "7x7", ours, 1 / 1.5)
     yield Case("patch_test with offset", partial(ours, offset_sigma=2), "gain only", ours, None)
     full = partial(ours, offset_sigma=2, shift_sigma=0.2)
     yield Case("patch_test with offset and shift", full, "gain only", ours, None)
 
 
-@group
-def window_sum() -> Iterator[Case]:
-    for dtype, depth in ("uint8", cv2.CV_32S), ("uint16", cv2.CV_32S), ("float32", cv2.CV_32F):
-        image = frames(1, dtype=dtype)[0]
-        for window in 7, 31:
-            yield Case(
-                f"window_sum {window}x{window}, {dtype}", partial(ev.window_sum, image, window),
-                "cv2.boxFilter", partial(box, image, window, depth),
-                truth=partial(box, image.astype(float), window),
-            )  # fmt: skip
-    image = frames(1)[0]
-    ours, copy = partial(ev.window_sum, image, 7), partial(image.astype, np.int32)
-    yield Case("window_sum 7x7, uint8, beside a copy", ours, "astype(int32)", copy, None)
+@group({name: given for name, given in OF_ROWS.items() if name not in ("uint16", "float32")})
+def tails(given: Input) -> Iterator[Case]:
+    test = ev.patch_test(*Input(given.shape).frames(), sigma=SIGMA, light_sigma=LIGHT)
+    x = given.laid_out(test.statistic.astype(np.result_type(given.dtype, np.float32)))
+    yield Case(
+        "p_value map", partial(ev.p_value, x, test.dof), "scipy.stats.chi2.sf",
+        partial(stats.chi2.sf, x, test.dof), 30, partial(special.chdtrc, test.dof, np.float64(x)),
+    )  # fmt: skip
 
 
-@group
-def p_value() -> Iterator[Case]:
-    a, b = frames()
-    test = ev.patch_test(a, b, sigma=SIGMA, light_sigma=LIGHT)
-    for dtype, target in ("float32", 30), ("float64", 2):
-        x = test.statistic.astype(dtype)
-        yield Case(
-            f"p_value map, {dtype}", partial(ev.p_value, x, test.dof), "scipy.stats.chi2.sf",
-            partial(stats.chi2.sf, x, test.dof), target,
-            partial(stats.chi2.sf, x.astype(float), test.dof),
-        )  # fmt: skip
+@group(ONLY_USUAL)
+def other_tails(_: Input) -> Iterator[Case]:
     for dof in 1, 9, 961:
         x = np.random.default_rng(0).chisquare(dof, (270, 1920)).astype(np.float32)
         yield Case(
             f"p_value, 270x1920, {dof} dof", partial(ev.p_value, x, dof), "scipy.stats.chi2.sf",
-            partial(stats.chi2.sf, x, dof), 30, partial(stats.chi2.sf, x.astype(float), dof),
+            partial(stats.chi2.sf, x, dof), 30, partial(special.chdtrc, dof, np.float64(x)),
         )  # fmt: skip
+    ours, peer = partial(ev.log_p_value, x, dof), partial(stats.chi2.logsf, x, dof)
+    yield Case("log_p_value, the same", ours, "scipy.stats.chi2.logsf", peer)
 
 
 def sums_of_lists(a: NDArray, b: NDArray) -> tuple[NDArray, ...]:
-    d, m = b - a, a + b
+    dtype = np.result_type(a, np.float32)
+    d, m = np.subtract(b, a, dtype=dtype), np.add(a, b, dtype=dtype)
     return tuple(np.einsum("ij,ij->i", u, v) for u, v in ((d, d), (m, d), (m, m)))
 
 
@@ -123,16 +121,13 @@ def light_by_scipy(a: NDArray, b: NDArray) -> float:
     return np.sqrt(ratio * variance(ratio))
 
 
-@group
-def patch_lists() -> Iterator[Case]:
-    a, b = (frame.ravel()[: 49 * 40_000].reshape(-1, 49) for frame in frames(dtype="float32"))
+@group(OF_ROWS)
+def patch_lists(given: Input) -> Iterator[Case]:
+    a, noise = (given.rows(40_000, 49, "float32", seed) for seed in (0, 1))
+    b = given.laid_out((a * 1.05 + noise / 25).astype(a.dtype))
+    ours = partial(ev.compare_patches, a, b, sigma=SIGMA, light_sigma=LIGHT)
     yield Case(
-        "compare_patches, 40,000 of 49 float32",
-        lambda: ev.compare_patches(a, b, sigma=SIGMA, light_sigma=LIGHT).statistic,
-        "NumPy einsum", partial(compare_by_numpy, a, b),
-        truth=partial(compare_by_numpy, a.astype(float), b.astype(float)),
-    )  # fmt: skip
-    yield Case(
-        "estimate_patch_noise, the same", lambda: ev.estimate_patch_noise(a, b).light_sigma,
-        "einsum, minimize_scalar", partial(light_by_scipy, a, b),
-    )  # fmt: skip
+        "compare_patches, 40,000 of 49", ours, "NumPy einsum", partial(compare_by_numpy, a, b)
+    )
+    ours, peer = partial(ev.estimate_patch_noise, a, b), partial(light_by_scipy, a, b)
+    yield Case("estimate_patch_noise, 40,000 of 49", ours, "einsum, minimize_scalar", peer)
