@@ -112,3 +112,11 @@ def test_cython_gets_the_same_bits_without_the_gil(rng, tmp_path):
     assert_array_equal(sums, ev.window_sum(image, 5))
     with pytest.raises(ValueError, match="window"):
         module.window_sum(image, 4, sums)
+
+
+def test_absurd_arguments_are_refused_or_survived(tmp_path):
+    program, count = tmp_path / "fuzz", int(os.environ.get("EQUIVAR_FUZZ_SEEDS", 1500))
+    compile_c("-O1", Path(__file__).parent / "c" / "fuzz.c", "-lm", "-o", program)
+    result = subprocess.run([program, "0", str(count)], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert int(result.stdout) > 2 * count  # calls that were carried out

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import signal, stats
+from scipy import ndimage, signal, stats
 
 import equivar as ev
 
@@ -142,3 +142,12 @@ def test_discrete_residuals_keep_the_rate(rng, law):
 def test_a_range_that_hides_the_density_is_refused():
     with pytest.raises(ValueError, match="too wide"):
         ev.Ordering(stats.norm.pdf, (-1e6, 1e6))
+
+
+@pytest.mark.parametrize(
+    ("shape", "blur", "floor"), [(5000, 3, 0), ((200, 200), 1, 0), ((200, 200), 2, 0.01)]
+)
+def test_whitening_undoes_a_strong_blur(rng, shape, blur, floor):
+    blurred = ndimage.gaussian_filter(rng.normal(size=shape), blur, mode="wrap")
+    white = ev.whiten_residuals(rng.normal(blurred, floor))
+    assert ev.check_residuals(white).independence > 1e-3 and np.isnan(white).mean() < 0.15

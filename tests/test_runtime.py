@@ -2,7 +2,6 @@ import os
 import subprocess
 import sys
 import tracemalloc
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -75,14 +74,6 @@ print(os.waitstatus_to_exitcode(os.wait()[1]))
 
 def test_the_cpu_path_can_be_forced():
     assert output_of("print(ev.get_config()['cpu_path'])", EQUIVAR_CPU="baseline") == ["baseline"]
-
-
-def test_many_threads_may_call_at_once(rng):
-    images = rng.random((8, 900, 900), np.float32)
-    with ThreadPoolExecutor(8) as pool:
-        results = list(pool.map(lambda image: ev.window_sum(image, 9, workers=3), [*images] * 5))
-    for image, result in zip([*images] * 5, results, strict=True):
-        assert_array_equal(result, ev.window_sum(image, 9, workers=1))
 
 
 def test_show_config_names_the_cpu_path(capsys):

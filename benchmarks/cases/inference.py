@@ -95,13 +95,28 @@ def hypotheses(given: Input) -> Iterator[Case]:
         (ev.chi2_threshold, (1e-3, 9), "chi2.isf", lambda: stats.chi2.isf(1e-3, 9)),
         (ev.log_bayes_ratio, (x, 9, 100), "NumPy", lambda: height - slope * x),
         (ev.null_posterior, (x, 9, 100), "expit", lambda: special.expit(height - slope * x)),
-        (ev.bayes_threshold, (9, 100), "NumPy", lambda: (4.5 * np.log(100) - special.logit(0.5)) / slope),
-        (ev.proportion_test, (30, 100, 20, 100), "fisher_exact", lambda: stats.fisher_exact([[30, 70], [20, 80]])),
-        (ev.empirical_p_value, (x[:100], null), "searchsorted", lambda: 1 - np.searchsorted(np.sort(null), x[:100]) / 10_001),
+        (
+            ev.bayes_threshold,
+            (9, 100),
+            "NumPy",
+            lambda: (4.5 * np.log(100) - special.logit(0.5)) / slope,
+        ),
+        (
+            ev.proportion_test,
+            (30, 100, 20, 100),
+            "fisher_exact",
+            lambda: stats.fisher_exact([[30, 70], [20, 80]]),
+        ),
+        (
+            ev.empirical_p_value,
+            (x[:100], null),
+            "searchsorted",
+            lambda: 1 - np.searchsorted(np.sort(null), x[:100]) / 10_001,
+        ),
         (ev.Ordering.from_samples, (null,), "gaussian_kde", lambda: stats.gaussian_kde(null)(grid)),
         (ev.check_residuals, (noise,), "SciPy's tests", partial(residual_tests, noise)),
         (ev.whiten_residuals, (noise,), "lstsq", partial(without_forecast, noise)),
-    ):  # fmt: skip
+    ):
         yield Case(ours.__qualname__, partial(ours, *arguments), peer_name, peer)
 
 

@@ -33,6 +33,7 @@ cdef extern from "equivar.h" nogil:
         eqv_executor executor
         void* host
         char error[256]
+        void (*poll)(eqv_context* context) noexcept nogil
     const eqv_context DEFAULT_CONTEXT "((eqv_context)EQV_CONTEXT_INIT)"
 
     const char* eqv_version()

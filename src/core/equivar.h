@@ -52,8 +52,10 @@ typedef struct eqv_context {
     eqv_executor executor; /* null: the library's pool */
     void *host;            /* passed to the executor */
     char error[256];       /* why the last failed call failed */
+    /* Called often during a call, on the thread that made it, and may set `cancel`. Null: none. */
+    void (*poll)(struct eqv_context *context);
 } eqv_context;
-#define EQV_CONTEXT_INIT {sizeof(eqv_context), 0, 0, NULL, NULL, ""}
+#define EQV_CONTEXT_INIT {sizeof(eqv_context), 0, 0, NULL, NULL, "", NULL}
 
 EQV_API const char *eqv_version(void);
 /* "baseline", "avx2" or "avx512": the best that the CPU has, up to $EQUIVAR_CPU. */

@@ -35,6 +35,7 @@ kernels = {
   'bins': ['f32', 'f64'],
   'counts': ['f32', 'f64'],
   'sliding_histogram': ['f32', 'f64'],
+  'bin_planes': ['f32', 'f64'],
   'divergences': ['f32', 'f64'],
   'conics': ['f64'],
   'fusion': ['f32', 'f64'],

@@ -113,20 +113,23 @@ def same_shape(a: Array, b: Array) -> None:
 
 
 def as_pair(
-    a: ArrayLike, b: ArrayLike, channel_axis: int | None, mask: ArrayLike | None
+    a: ArrayLike,
+    b: ArrayLike,
+    channel_axis: int | None,
+    mask: ArrayLike | None,
+    convert: Callable[[Array], Array] = native,
+    masks_both: bool = False,
 ) -> tuple[Image, Image]:
-    """The mask goes with `a` alone, which is enough where both are read at the same pixels."""
-    first, second = as_image("a", a, channel_axis, mask), as_image("b", b, channel_axis)
+    """A mask on `a` alone is enough where both are read at the same pixels."""
+    first = as_image("a", a, channel_axis, mask, convert)
+    second = as_image("b", b, channel_axis, mask if masks_both else None, convert)
     same_shape(first[0], second[0])
     return first, second
 
 
-def as_frames(
-    a: ArrayLike, b: ArrayLike, channel_axis: int | None, mask: ArrayLike | None
-) -> tuple[Image, Image]:
-    """The mask goes with both."""
-    first, second = as_pair(a, b, channel_axis, mask)
-    return first, second if mask is None else as_image("b", b, channel_axis, mask)
+def runs_down(array: Array) -> bool:
+    """Whether it is a transposed image, which work on single pixels should take as it lies."""
+    return array.ndim == 2 and 0 < abs(array.strides[0]) < abs(array.strides[1])
 
 
 def as_grid(array: Array, leading: int) -> Array:

@@ -9,7 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _equivar
-from ._arrays import FLOAT64, Array, Image, frozen, native, pixel_mask, real_array, same_grids
+from ._arrays import (
+    FLOAT64,
+    Array,
+    Image,
+    frozen,
+    native,
+    pixel_mask,
+    real_array,
+    runs_down,
+    same_grids,
+)
 
 Bins: TypeAlias = int | ArrayLike | Sequence[int | ArrayLike]
 Range: TypeAlias = ArrayLike | Sequence[ArrayLike | None] | None
@@ -47,6 +57,8 @@ class Samples:
         if shown is not None:
             arrays.append(np.asarray(shown))
         if not batch:
+            if runs_down(arrays[0][..., 0]):
+                arrays = [array.swapaxes(0, 1) for array in arrays]
             grids = same_grids(*arrays, leading=len(shape))
         elif shape:
             rows = shape[0], math.prod(shape[1:])
@@ -119,17 +131,19 @@ def joint_edges(
     workers: int | None,
 ) -> list[Array]:
     """`bins` and `range` may each be one for all axes, or one for each."""
+    if len(axes) > _equivar.MAX_AXES:
+        raise ValueError(f"a histogram may have up to {_equivar.MAX_AXES} axes, not {len(axes)}")
     if not isinstance(bins, Sized) or len(bins) != len(axes):
         bins = [bins] * len(axes)
     if not np.iterable(range) or all(np.isscalar(end) for end in range):
         range = [range] * len(axes)
     if len(range) != len(axes):
         raise ValueError(f"range must be (low, high), or that for each of {len(axes)} axes")
-    each = zip(axes, dtypes, bins, range, strict=True)
-    edges = [edges_of(*arguments, style, workers) for arguments in each]
-    if math.prod(len(axis) - 1 for axis in edges) > _equivar.MAX_BINS:
+    counts = (int(n) if isinstance(n, int | np.integer) else np.size(n) - 1 for n in bins)
+    if math.prod(counts) > _equivar.MAX_BINS:
         raise ValueError("bins must number at most 2^26, over all axes")
-    return edges
+    each = zip(axes, dtypes, bins, range, strict=True)
+    return [edges_of(*arguments, style, workers) for arguments in each]
 
 
 def compiled_bins(edges: Sequence[Array]) -> _equivar.Bins:

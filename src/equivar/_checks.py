@@ -6,13 +6,8 @@ from numpy.typing import ArrayLike
 from ._arrays import FLOAT64, Array, nan_where_hidden
 
 
-def check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
-
-
 def check_level(name: str, value: ArrayLike) -> None:
-    if not np.all(np.greater(value, 0) & np.less(value, 1)):
+    if not (np.greater(value, 0) & np.less(value, 1)).all():
         raise ValueError(f"{name} must lie between 0 and 1, not {value!r}")
 
 
@@ -22,3 +17,11 @@ def as_parameters(name: str, value: ArrayLike) -> Array:
     if vector.ndim > 1 or vector.size == 0 or not np.isfinite(vector).all():
         raise ValueError(f"{name} must be a vector of finite numbers, not {value!r}")
     return vector
+
+
+def normal_reach(level: float) -> float:
+    """The deviations on each side that hold this share of a normal law."""
+    from statistics import NormalDist
+
+    check_level("level", level)
+    return NormalDist().inv_cdf(0.5 + level / 2)

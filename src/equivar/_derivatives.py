@@ -8,35 +8,38 @@ import numpy as np
 from ._arrays import Array
 
 Function = Callable[[Array], Array]
+FLOAT64_STEP = 2.0**-52
 
 
-def jacobian(function: Function, point: Array) -> Array:
-    """Of a function to a vector, with a column for each parameter. Good to about ten digits."""
-    size = float(np.linalg.norm(function(point)))
-    return np.column_stack([_slope(function, point, k, size) for k in range(point.size)])
+def jacobian(function: Function, point: Array, precision: float = FLOAT64_STEP) -> Array:
+    """Of a function to a vector, with a column for each parameter. Good to about ten digits, or
+    to four if the function has the `precision` of float32."""
+    here = function(point)
+    return np.column_stack([_slope(function, point, k, here, precision) for k in range(point.size)])
 
 
-def _slope(function: Function, point: Array, k: int, size: float) -> Array:
-    step = 1e-4 * (abs(point[k]) or 1)
+def _slope(function: Function, point: Array, k: int, here: Array, precision: float) -> Array:
+    step, size = precision**0.25 * (abs(point[k]) or 1), np.linalg.norm(here)
     # Far from the origin, that may stride over all that the parameter does.
-    for smaller in step * 0.01 ** np.arange(5):
-        if _difference(function, point, k, smaller).any():
-            step = float(smaller)
+    for smaller in (step * 0.01**power for power in (0, 1, 2, 3, 4, 0)):
+        step, wide = smaller, _difference(function, point, k, smaller)
+        if wide.any():
             break
-    best, least_doubt, direction = np.nan * function(point), np.inf, 0
+    best, least_doubt, direction = np.nan * here, np.inf, 0
     for _ in range(12):
-        wide, narrow = (_difference(function, point, k, h) for h in (step, step / 2))
+        wide = _difference(function, point, k, step) if direction else wide
+        narrow = _difference(function, point, k, step / 2)
         steepness: Any = np.linalg.norm(narrow)
         bend, rounding = (
             np.linalg.norm(wide - narrow) / steepness,
-            1e-15 * size / (step * steepness),
+            4 * precision * size / (step * steepness),
         )
         if steepness == 0 and least_doubt == np.inf:
             best, bend, rounding = narrow, 0.0, np.inf
         elif max(bend**2, rounding) < least_doubt:
             best, least_doubt = narrow + (narrow - wide) / 3, max(bend**2, rounding)
         turn = 1 if rounding > bend**2 else -1
-        if least_doubt < 1e-9 or turn == -direction:
+        if least_doubt < 2 * precision**0.6 or turn == -direction:
             break
         step, direction = step * 30.0**turn, turn
     return best

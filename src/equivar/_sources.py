@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._arrays import FLOAT64, Array, nan_where_hidden
-from ._derivatives import jacobian
+from ._derivatives import FLOAT64_STEP, jacobian
 
 # The long-tailed loss is Student's law with two degrees of freedom. For normal noise its scale²
 # settles at this share of σ².
@@ -42,18 +42,24 @@ class Source:
         if self.data.size == 0:
             raise ValueError("data has no measured value")
         self._mean, self._covariance, self.long_tailed = mean, covariance, long_tailed
+        self.precision = FLOAT64_STEP  # of the mean
         self.has_noise, self.varies = covariance is not None, callable(covariance)
         self._root = _root(self._matrix(covariance)) if self.has_noise and not self.varies else None
         if self._root is not None and np.isnan(self._root).any():
             raise ValueError("covariance must be symmetric and positive definite")
 
     def mean(self, point: Array) -> Array:
-        values = np.asarray(self._mean(point.copy()), float)
-        if values.shape != self.shape and values.size != 1 and values.shape != self.shape[-1:]:
-            raise ValueError(f"mean must give the data's shape {self.shape}, not {values.shape}")
-        return np.broadcast_to(values if self.shape else values.reshape(()), self.shape).ravel()[
-            self.kept
-        ]
+        values = np.asarray(self._mean(point.copy()))
+        if values.dtype == np.float32:
+            self.precision = 2.0**-23
+        if values.shape != self.shape:
+            if values.size != 1 and values.shape != self.shape[-1:]:
+                raise ValueError(
+                    f"mean must give the data's shape {self.shape}, not {values.shape}"
+                )
+            values = np.broadcast_to(values if self.shape else values.reshape(()), self.shape)
+        values = values.astype(float).ravel()
+        return values if values.size == self.data.size else values[self.kept]
 
     def _matrix(self, covariance: Any) -> Array:
         """Variances, or a full matrix."""
@@ -106,7 +112,7 @@ class Source:
     def rows(self, point: Array, state: State) -> tuple[Array, Array]:
         """A and r, whose A'r is the score and A'A the information. The mean's rows come first."""
         roots = np.sqrt(state.weights)
-        design = roots[:, None] * state.whiten(jacobian(self.mean, point))
+        design = roots[:, None] * state.whiten(jacobian(self.mean, point, self.precision))
         target = roots * state.residuals
         if not self.varies:
             return design, target
@@ -136,8 +142,8 @@ def _root(covariance: Array) -> Array:
 
 
 def _whiten(root: Array, columns: Array) -> Array:
-    from scipy import linalg
-
     if root.ndim == 1:
         return np.asarray((columns.T / root).T)
+    from scipy import linalg
+
     return np.asarray(linalg.solve_triangular(root, columns, lower=True, check_finite=False))

@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 
 from . import _equivar
 from ._arrays import Array, as_pair, frozen, map_dtype
+from ._limits import check_window, few_channels
+from .hypotheses import log_bayes_ratio
 from .noise import NoiseModel, compiled_noise
 
 Maps = tuple[Array, Array, Array]  # those of eqv_change
@@ -175,11 +177,9 @@ class Change:
         priors = np.asarray(prior, float)
         if not np.all((priors >= 0) & (priors <= 1)):
             raise ValueError("prior must be a probability, from 0 to 1")
-        if not 1 < variance_ratio < math.inf:
-            raise ValueError(f"variance_ratio must be above 1, not {variance_ratio}")
+        log_ratio = log_bayes_ratio(self.statistic, 2, variance_ratio)
         with np.errstate(divide="ignore", over="ignore", under="ignore"):
             log_odds = (np.log1p(-priors) - np.log(priors)).astype(self._dtype)
-            log_ratio = math.log(variance_ratio) + (1 - 1 / variance_ratio) * self.log_p_value
             return np.asarray(1 / (1 + np.exp(log_odds + log_ratio * self.valid)))
 
     def __repr__(self) -> str:
@@ -218,7 +218,8 @@ def detect_change(
     >>> detect_change(a, b).regions[0].box
     (70, 40, 30, 20)
     """
-    first, second = as_pair(a, b, channel_axis, mask)
+    check_window(window, _equivar.MAX_CHANGE_WINDOW)
+    first, second = as_pair(a, b, channel_axis, mask, few_channels)
     if calibration is not None and not isinstance(calibration, Calibration):
         raise TypeError("calibration must be the .calibration of an earlier result")
     maps = new_maps("a", first[0])

@@ -99,9 +99,9 @@ def _fit(
 
 
 def _point_sets(points: Any) -> Array:
-    if isinstance(points, list | tuple) and points and np.ndim(points[0]) > 1:
+    if isinstance(points, list | tuple) and (not points or np.ndim(points[0]) > 1):
         sets = [as_points("each set of points", each) for each in points]
-        padded = np.full((len(sets), max(map(len, sets)), 2), np.nan)
+        padded = np.full((len(sets), max(map(len, sets), default=0), 2), np.nan)
         for row, each in zip(padded, sets, strict=True):
             row[: len(each)] = each
         return padded

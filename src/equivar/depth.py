@@ -3,7 +3,6 @@
 import enum
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +18,7 @@ from ._arrays import (
     nan_where_hidden,
     native,
 )
-from ._checks import check_level
+from ._checks import normal_reach
 from .flow import Flow
 from .tails import Tails
 
@@ -67,8 +66,7 @@ class InverseDepth(Tails):
 
     def interval(self, level: float = 0.95) -> tuple[Array, Array]:
         """The nearest and farthest Z. Errors are normal in 1/Z, so the far end may be infinite."""
-        check_level("level", level)
-        reach = NormalDist().inv_cdf(0.5 + level / 2) * np.sqrt(self.variance)
+        reach = normal_reach(level) * np.sqrt(self.variance)
         middle = np.nan_to_num(self.value)
         with np.errstate(divide="ignore", over="ignore"):
             return 1 / np.maximum(middle + reach, 0), 1 / np.maximum(middle - reach, 0)

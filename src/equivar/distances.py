@@ -25,6 +25,7 @@ from ._arrays import (
 )
 from ._bins import compiled_bins
 from ._gaussian_distances import gaussian_distance
+from ._limits import check_window
 from .gaussian import Gaussian
 from .histograms import Histogram, as_rows, broadcast_rows
 
@@ -150,6 +151,7 @@ def bhattacharyya_map(
     """
     if not isinstance(histogram, Histogram):
         raise TypeError(f"histogram must be a Histogram, not {type(histogram).__name__}")
+    check_window(window)
     source = as_image("image", image, channel_axis, mask)
     channels = 1 if channel_axis is None else source[0].shape[2]
     if not len(histogram._axes) == np.ndim(histogram.counts) == channels:

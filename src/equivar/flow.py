@@ -1,6 +1,5 @@
 """Dense optical flow, with a covariance for each vector."""
 
-import math
 import threading
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,13 +12,14 @@ from . import _equivar
 from ._arrays import (
     Array,
     Image,
-    as_frames,
     as_image,
+    as_pair,
     empty_maps,
     frozen,
     map_dtype,
     nan_where_hidden,
 )
+from ._limits import motion_frame
 from .noise import NoiseModel, compiled_noise
 
 Preset: TypeAlias = Literal["fast", "balanced", "accurate"]
@@ -75,8 +75,7 @@ def optical_flow(
     >>> flow.vectors[32, 40].round(1)
     array([ 3., -2.])
     """
-    first, second = as_frames(a, b, channel_axis, mask)
-    check_frame(first[0])
+    first, second = as_pair(a, b, channel_axis, mask, motion_frame, masks_both=True)
     maps = new_flow_maps(first[0], second[0])
     guess = _as_guess(initial, first[0])
     _equivar.optical_flow(
@@ -111,10 +110,9 @@ class FlowStream:
         workers: int | None = None,
     ) -> Flow:
         """The flow from the frame before. That of the first frame is zero, and not `valid`."""
-        image = as_image("frame", frame, self._channel_axis, mask)
+        image = as_image("frame", frame, self._channel_axis, mask, motion_frame)
         if isinstance(self._noise, NoiseModel):
             compiled_noise(self._noise, image[0])
-        check_frame(image[0])
         maps = new_flow_maps(image[0])
         with self._lock:
             self._stream.update(image, _as_guess(initial, image[0]), maps, workers)
@@ -122,12 +120,6 @@ class FlowStream:
 
     def __repr__(self) -> str:
         return f"<FlowStream, {self._preset}>"
-
-
-def check_frame(frame: Array) -> None:
-    """The kernels would refuse it too, but only after its maps were allocated."""
-    if math.prod(frame.shape[:2]) > _equivar.MAX_MOTION_PIXELS:
-        raise ValueError(f"frames may have up to 2^30 pixels, not the shape {frame.shape}")
 
 
 def new_flow_maps(*frames: Array, more: int = 0) -> list[Array]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _equivar
-from ._arrays import Array, frozen, map_dtype, nan_where_hidden
+from ._arrays import Array, frozen, map_dtype, nan_where_hidden, runs_down
 from .tails import Tails
 
 
@@ -64,8 +64,13 @@ def fuse(
             f"covariances of {shape + shape[-1:]}, not {len(spreads)} of {spread_shape}"
         )
     places, d = (shape, 1) if spread_shape == shape else (shape[:-1], shape[-1])
-    if d == 0:
-        raise ValueError("means must have at least one dimension")
+    if not 1 <= d <= _equivar.MAX_FUSED_DIMENSION:
+        raise ValueError(
+            f"means must have from 1 to {_equivar.MAX_FUSED_DIMENSION} dimensions, not {d}"
+        )
+    if d == 1 and spread_shape == shape and runs_down(centres[0]):
+        found = fuse([x.T for x in centres], [x.T for x in spreads], workers=workers)
+        return Fused(found.mean.T, found.covariance.T, found.chi2.T, found.dof.T, workers)
     dtype = map_dtype(*centres, *spreads)
     maps = [np.empty(each, dtype) for each in (shape, spread_shape, places, places)]
     _equivar.fuse(

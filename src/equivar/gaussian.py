@@ -38,6 +38,11 @@ class Gaussian:
 
     def __init__(self, mean: ArrayLike, covariance: ArrayLike, *, samples: int | None = None):
         self._mean = _mean_vector(mean)
+        if self.dimension > _equivar.MAX_DIMENSION:
+            raise ValueError(
+                f"a full covariance has from 1 to {_equivar.MAX_DIMENSION} dimensions, not "
+                f"{self.dimension}; see low_rank"
+            )
         self._covariance: Array | None = _parameter("covariance", covariance, 2)
         self._low_rank: tuple[Array, Array] | None = None
         self._samples = samples

@@ -5,8 +5,9 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, nan_where_hidden
-from ._checks import check_choice, check_level
+from . import _equivar
+from ._arrays import Array, map_dtype, nan_where_hidden
+from ._checks import check_level
 
 Tail: TypeAlias = Literal["upper", "lower", "both"]
 _TAILS = "upper", "lower", "both"
@@ -22,7 +23,7 @@ def chi2_threshold(
     """
     from scipy import special
 
-    check_choice("tail", tail, _TAILS[:2])
+    _equivar.choice("tail", tail, _TAILS[:2])
     check_level("false_alarm_rate", false_alarm_rate)
     inverse = special.gammainccinv if tail == "upper" else special.gammaincinv
     return 2 * inverse(_above("dof", dof, 0) / 2, np.asarray(false_alarm_rate, float))
@@ -37,16 +38,18 @@ def log_bayes_ratio(
     5.873266
     """
     height, slope = _bayes_line(dof, variance_ratio, null_prior)
-    return height - slope * nan_where_hidden("statistic", statistic)
+    values = nan_where_hidden("statistic", statistic)
+    dtype = map_dtype(values)
+    return np.subtract(height, np.multiply(slope, values, dtype=dtype), dtype=dtype)
 
 
 def null_posterior(
     statistic: ArrayLike, dof: ArrayLike, variance_ratio: ArrayLike, *, null_prior: ArrayLike = 0.5
 ) -> Any:
     """The probability of the null, from `log_bayes_ratio`."""
-    from scipy import special
-
-    return special.expit(log_bayes_ratio(statistic, dof, variance_ratio, null_prior=null_prior))
+    log_odds = log_bayes_ratio(statistic, dof, variance_ratio, null_prior=null_prior)
+    with np.errstate(over="ignore", under="ignore"):
+        return 1 / (1 + np.exp(-log_odds))
 
 
 def bayes_threshold(
@@ -97,7 +100,7 @@ def proportion_test(
     """
     from scipy import stats
 
-    check_choice("tail", tail, _TAILS)
+    _equivar.choice("tail", tail, _TAILS)
     for count, trials in (count_a, trials_a), (count_b, trials_b):
         if not (0 <= count <= trials < 2**31 and count == int(count) and trials == int(trials)):
             raise ValueError(
@@ -119,7 +122,7 @@ def empirical_p_value(statistic: ArrayLike, null: ArrayLike, *, tail: Tail = "up
     >>> empirical_p_value([2.5, 9], [1, 2, 3])
     array([0.5 , 0.25])
     """
-    check_choice("tail", tail, _TAILS)
+    _equivar.choice("tail", tail, _TAILS)
     values, sample = nan_where_hidden("statistic", statistic), nan_where_hidden("null", null)
     sample = np.sort(sample[~np.isnan(sample)])
     if sample.size == 0:

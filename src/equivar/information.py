@@ -17,6 +17,7 @@ from ._arrays import (
     scalar_or_array,
 )
 from ._bins import Bins, Range, Samples, channels_of, compiled_bins, edges_of, joint_edges
+from ._limits import check_window
 from .histograms import Histogram, as_rows
 from .noise import NoiseModel, compiled_noise
 
@@ -89,6 +90,7 @@ def local_entropy(
     >>> local_entropy([[0.0, 0.0, 1.0]], 3, base=2).round(3)
     array([[0.   , 0.918, 1.   ]])
     """
+    check_window(window)
     source, unit = as_image("image", image, channel_axis, mask), _unit(base)
     values = source[0]
     axis = compiled_bins([edges_of(source, values.dtype, bins, range, "robust", workers)])

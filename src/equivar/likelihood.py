@@ -7,16 +7,17 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from . import _equivar
 from ._arrays import Array, frozen
-from ._checks import as_parameters, check_choice
+from ._checks import as_parameters
 from ._derivatives import Function, Inverse, hessian, invert, natural_steps, scores
 from .estimates import Estimate
 
 LogLikelihood: TypeAlias = Callable[[Array, Any], ArrayLike]
 """Of parameters and data: one term for each independent sample, or their sum."""
-Simulate: TypeAlias = Callable[[Array, np.random.Generator], Any]
+Simulate: TypeAlias = Callable[[Array, "np.random.Generator"], Any]
 """Draws data for the parameters."""
-Seed: TypeAlias = np.random.Generator | int | None
+Seed: TypeAlias = "np.random.Generator | int | None"  # quoted, as np.random is slow to import
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,7 +41,7 @@ def fisher_information(
     >>> fisher_information(lambda mean, x: -((x - mean) ** 2) / 8, np.zeros(12), [1.0]).round(6)
     array([[3.]])
     """
-    check_choice("form", form, ("observed", "expected", "outer_product"))
+    _equivar.choice("form", form, ("observed", "expected", "outer_product"))
     point = as_parameters("parameters", parameters)
     if form == "expected":
         if simulate is None or trials < 1:
@@ -76,7 +77,7 @@ def maximize_likelihood(
     >>> maximize_likelihood(lambda rate, t: np.log(rate) - rate * t, np.array([1, 2, 2, 3]), [3])
     <Maximum: 0.5 ± 0.25>
     """
-    check_choice("method", method, ("newton", "scoring", "outer_product"))
+    _equivar.choice("method", method, ("newton", "scoring", "outer_product"))
     if (method == "scoring") != (information is not None):
         raise ValueError("information goes with the method 'scoring', which needs it")
     point, iteration = as_parameters("start", start), 0

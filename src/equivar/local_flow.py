@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from . import _equivar
 from ._arrays import Array, as_pair, empty_maps, frozen, map_dtype
+from ._limits import check_window
 from .flow import Flow, new_flow_maps
 from .tails import Tails
 
@@ -53,6 +54,7 @@ def flow_sums(
     >>> flow_sums([0, 2, 4, 6], [1, 3, 5, 7], 3).xt
     array([4., 6., 6., 4.])
     """
+    check_window(window)
     first, second = as_pair(a, b, channel_axis, mask)
     maps = empty_maps(6, first[0].shape[:2], map_dtype(first[0], second[0]))
     _equivar.flow_sums(first, second, window, maps, workers)
@@ -79,6 +81,7 @@ def lucas_kanade(
     >>> print(flow.dx[2].round(3), flow.var_x[2].round(3))
     0.25 0.025
     """
+    check_window(window)
     first, second = as_pair(a, b, channel_axis, mask)
     maps = new_flow_maps(first[0], second[0], more=2)
     sigma = _equivar.lucas_kanade(first, second, window, sigma, first[0].ndim == 1, maps, workers)

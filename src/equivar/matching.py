@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from . import _equivar
 from ._arrays import Array, as_image, frozen
+from ._limits import motion_frame
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,7 +62,7 @@ def match_patch(
     >>> match_patch(image, image[10:19, 30:39] + 1, sigma=1)
     <Matches: 1, the best at (30, 10, 9, 9) with posterior 1>
     """
-    source = as_image("image", image, channel_axis, mask)
+    source = as_image("image", image, channel_axis, mask, motion_frame)
     sought = as_image("patch", patch, channel_axis)
     found = _equivar.match_patch(
         source, sought, count, sigma, light_sigma, offset_sigma, prior, scene_sigma, workers

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from . import _equivar
 from ._arrays import Array, frozen
-from ._checks import as_parameters, check_choice
+from ._checks import as_parameters
 from ._derivatives import Function, Inverse, invert, jacobian
+from ._least_squares import SEARCHES, Search
 from ._sources import Source, State
 from .estimates import Fit, Loss
 from .gaussian import Gaussian
@@ -54,7 +57,7 @@ class _Model:
     def __init__(
         self, mean: Any, data: Any, covariance: Any, prior: Gaussian | None, loss: str, point: Array
     ):
-        check_choice("loss", loss, ("normal", "long_tailed"))
+        _equivar.choice("loss", loss, ("normal", "long_tailed"))
         self.several = isinstance(mean, list | tuple)
         if not self.several:
             mean, data, covariance = [mean], [data], [covariance]
@@ -71,6 +74,7 @@ class _Model:
             self.sources.append(Source(lambda each: each, prior.mean, prior.covariance, False))
         if not np.isfinite(self.heights(point)).all():
             raise ValueError(f"mean must be finite, and covariance positive definite, at {point}")
+        self.precision = max(source.precision for source in self.sources)
 
     def heights(self, point: Array) -> Array:
         return np.array([source.state(point).log_likelihood for source in self.sources])
@@ -89,21 +93,15 @@ class _Model:
         scales = np.linalg.norm(design, axis=0)
         scales[scales == 0] = 1
         left, singular, right = np.linalg.svd(design / scales, full_matrices=False)
-        inverse = invert(singular**2, right.T, scales, 1e-18)
+        inverse = invert(singular**2, right.T, scales, max(1e-18, (1e3 * self.precision) ** 2))
         along = (target @ left)[: inverse.rank]
         step = along / singular[: inverse.rank] @ right[: inverse.rank] / scales
         return _Linear(states, designs, inverse, step, float(along @ along))
 
-    def approach(self, point: Array, scaling: str) -> Array:
-        """SciPy's trust region, on residuals with the noise and the weights held."""
-        from scipy import optimize
-
+    def approach(self, point: Array, search: Search) -> Array:
+        """Least squares, on residuals with the noise and the weights held."""
         for _ in range(8):
-            scales: Any = {"start": np.where(point, np.abs(point), 1), "slope": "jac"}[scaling]
-            misfits, slopes = self._held_at(point)
-            found = optimize.least_squares(
-                misfits, point, slopes, x_scale=scales, gtol=None, max_nfev=1000 * point.size
-            ).x
+            found = search(*self._held_at(point), point, self.precision)
             rise = np.sum(self.heights(found) - self.heights(point))
             point = found if rise > 0 else point
             if not rise > 1 or self.is_plain:
@@ -113,12 +111,15 @@ class _Model:
     def _held_at(self, point: Array) -> tuple[Function, Function]:
         """The weighted residuals, and their Jacobian."""
         held = [(source, source.state(point)) for source in self.sources]
-        wanted = np.concatenate([s.weights**0.5 * s.whiten(source.data) for source, s in held])
+        roots = np.concatenate([state.weights for _, state in held]) ** 0.5
+        wanted = roots * np.concatenate([state.whiten(source.data) for source, state in held])
 
         def predicted(near: Array) -> Array:
-            return np.concatenate([s.weights**0.5 * s.whiten(x.mean(near)) for x, s in held])
+            return np.asarray(roots * np.concatenate([s.whiten(x.mean(near)) for x, s in held]))
 
-        return lambda p: predicted(p) - wanted, lambda p: np.nan_to_num(jacobian(predicted, p))
+        return lambda p: predicted(p) - wanted, lambda p: np.nan_to_num(
+            jacobian(predicted, p, self.precision)
+        )
 
     @property
     def is_plain(self) -> bool:
@@ -129,21 +130,33 @@ class _Model:
     def settle(self, point: Array) -> tuple[Array, _Linear, bool]:
         """Scoring on the whole likelihood, until its steps stop shrinking."""
         linear = self.linearise(point)
+        size = (
+            sum(
+                np.sum(state.whiten(source.data) ** 2)
+                for source, state in zip(self.sources, linear.states, strict=True)
+            )
+            ** 0.5
+        )
+        unseen = min(1e-8 + 10 * self.precision * size, 1e-2)  # a gain that the heights cannot show
         for _ in range(300):
-            moved = None if linear.gain < 1e-18 else climb(self.heights, point, linear.step)
-            if moved is None and 1e-18 < linear.gain < 1e-8:  # too little for the heights to show
-                moved = point + linear.step
+            if linear.gain < 1e-15:
+                break
+            moved = (
+                point + linear.step
+                if linear.gain < unseen
+                else climb(self.heights, point, linear.step)
+            )
             if moved is None:
                 break
             ahead = self.linearise(moved)
-            if linear.gain < 1e-8 and not ahead.gain < linear.gain:
+            if linear.gain < unseen and not ahead.gain < linear.gain:
                 break
             point, linear = moved, ahead
         rounding = sum(
             np.sum(state.whiten(1e-14 * source.data) ** 2)
             for source, state in zip(self.sources, linear.states, strict=True)
         )
-        return point, linear, bool(linear.gain < 1e-8 + rounding)
+        return point, linear, bool(linear.gain < unseen + rounding)
 
 
 def fit_model(
@@ -168,14 +181,22 @@ def fit_model(
     first = as_parameters("start", start)
     with np.errstate(all="ignore"):
         model = _Model(mean, data, covariance, prior, loss, first)
-        linear = model.linearise(first)
-        _check_noise_is_estimable(model, linear)
-        rank, tries = linear.inverse.rank, []
-        for scaling in "start", "slope":
-            point, linear, settled = model.settle(model.approach(first, scaling))
+        at_start, tries = cache(lambda: model.linearise(first)), []
+        if len(model.sources) > 1:
+            _check_noise_is_estimable(model, at_start())
+        for search in SEARCHES:
+            point, linear, settled = model.settle(model.approach(first, search))
+            rank = linear.inverse.rank
             # A parameter that mattered at the start, and does not now, has run off.
-            converged = settled and linear.inverse.rank >= max(rank, 1)
-            tries.append((round(model.heights(point).sum(), 6), converged, point, linear))
+            converged = settled and (rank == point.size or rank >= max(at_start().inverse.rank, 1))
+            tries.append(
+                (
+                    round(sum(state.log_likelihood for state in linear.states), 6),
+                    converged,
+                    point,
+                    linear,
+                )
+            )
             if converged:
                 break
         return _conclude(model, *max(tries, key=lambda each: each[:2])[1:])
@@ -184,7 +205,7 @@ def fit_model(
 def _check_noise_is_estimable(model: _Model, linear: _Linear) -> None:
     """A source that the parameters can fit exactly would get no noise, and overrule the others."""
     for k, (source, design) in enumerate(zip(model.sources, linear.designs, strict=True)):
-        if len(model.sources) > 1 and not source.has_noise:
+        if not source.has_noise:
             scaled = design / np.linalg.norm(design, axis=0).clip(1e-300)
             if source.data.size <= np.linalg.matrix_rank(scaled, 1e-8):
                 raise ValueError(

@@ -67,7 +67,7 @@ class _Measure:
                     [parts[0], *parts[:0:-1]] if side else [2 * parts[0], *parts[1:]],
                     dtype=self.dtype,
                 )
-            shares = (values / totals[:, None]).astype(self.dtype, copy=False)
+            shares = (values * (1 / totals[:, None])).astype(self.dtype, copy=False)
             if self.name == "chernoff":
                 power = 1 - self.s if side else self.s
                 return np.asarray(np.power(shares, power, out=shares, where=shares > 0))
@@ -167,18 +167,25 @@ def pairwise(
         if result.size == 0:
             return
         table = result.reshape(len(first), len(second))
-        errors = chosen.scores(chosen.factors(first, 0), chosen.factors(second, 1), table)[1]
-        close = chosen.best_score - 500 * np.broadcast_to(errors, (len(first), 1))  # three digits
-        for part in _slices(len(first), _BLOCK // 8 // len(second)):
-            block = table[part]
-            has_close = chosen.name in _PRODUCTS and block.max() > close[part].min()
-            if has_close:
-                rows, columns = np.divmod(np.flatnonzero(block > close[part]), len(second))
-            chosen.finish(block)
-            if has_close:
-                block[rows, columns] = chosen.exact_pairs(first[part], second, rows, columns)
+        left, right = chosen.factors(first, 0), chosen.factors(second, 1)
+        for part in _slices(len(first), max(_BLOCK // len(second), 256)):  # Ctrl-C can come between
+            errors = chosen.scores(left[part], right, table[part])[1]
+            _finish(chosen, first[part], second, errors, table[part])
 
     return make_result(out, shape, chosen.dtype, (first, second), fill)
+
+
+def _finish(chosen: _Measure, p: Array, q: Array, errors: Any, table: Array) -> None:
+    """Turns scores into the measure, and measures again where they keep under three digits."""
+    close = chosen.best_score - 500 * np.broadcast_to(errors, (len(p), 1))
+    for part in _slices(len(p), _BLOCK // 8 // len(q)):
+        block = table[part]
+        has_close = chosen.name in _PRODUCTS and block.max() > close[part].min()
+        if has_close:
+            rows, columns = np.divmod(np.flatnonzero(block > close[part]), len(q))
+        chosen.finish(block)
+        if has_close:
+            block[rows, columns] = chosen.exact_pairs(p[part], q, rows, columns)
 
 
 def nearest(

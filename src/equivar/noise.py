@@ -46,8 +46,11 @@ class NoiseModel:
         high: ArrayLike = math.inf,
     ) -> None:
         columns = np.broadcast_arrays(*np.atleast_1d(gain, offset, correlation, step, low, high))
-        if columns[0].ndim > 1:
-            raise ValueError("a noise parameter must be a number, or one for each channel")
+        if columns[0].ndim > 1 or len(columns[0]) > _equivar.MAX_CHANNELS:
+            raise ValueError(
+                "a noise parameter must be a number, or one for each of up to "
+                f"{_equivar.MAX_CHANNELS} channels"
+            )
         extras = "correlation", "step", "low", "high"
         self._adopt([
             _equivar.noise_line(*row[:2]) | dict(zip(extras, map(float, row[2:]), strict=True))
@@ -82,8 +85,8 @@ class NoiseModel:
     def _adopt(self, channels: Sequence[dict[str, Any]]) -> None:
         if not 1 <= len(channels) <= _equivar.MAX_CHANNELS:
             raise ValueError(f"a noise model has from 1 to {_equivar.MAX_CHANNELS} channels")
-        self._channels = channels
         self._compiled = _equivar.Noise(channels)
+        self._channels = [self._compiled.fields(c) for c in range(len(channels))]
         self.variance(np.zeros(len(channels)))  # the kernels check the values
 
     def _field(self, name: str) -> Any:
@@ -216,7 +219,7 @@ class NoiseModel:
     def from_json(cls, text: str | bytes) -> Self:
         try:
             stored = json.loads(text)
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             raise ValueError(f"this is not a saved NoiseModel: {error}") from None
         if not isinstance(stored, dict) or stored.get("format") != _FORMAT:
             raise ValueError("this is not a saved NoiseModel")
@@ -230,7 +233,14 @@ class NoiseModel:
                 {name: _restore(value, _NULLS.get(name, math.nan)) for name, value in each.items()}
                 for each in stored["channels"]
             ])  # fmt: skip
-        except (AttributeError, IndexError, KeyError, OverflowError, TypeError) as error:
+        except (
+            AttributeError,
+            IndexError,
+            KeyError,
+            OverflowError,
+            RecursionError,
+            TypeError,
+        ) as error:
             raise ValueError(f"the saved noise model is damaged: {error}") from error
 
     def save(self, path: FilePath) -> None:

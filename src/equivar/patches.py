@@ -18,6 +18,7 @@ from ._arrays import (
     same_grids,
     same_shape,
 )
+from ._limits import check_window
 from .windows import window_sum
 
 Template: TypeAlias = Literal["mean", "first"]
@@ -92,6 +93,7 @@ def patch_test(
     >>> float(test.statistic[4, 4]), int(test.dof[4, 4])
     (4.5, 9)
     """
+    check_window(window)
     first, second = as_pair(a, b, channel_axis, mask)
     values = first[0]
     shape = values.shape[:2]

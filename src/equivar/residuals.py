@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from ._arrays import FLOAT64, Array, nan_where_hidden
 
 _LEAST = 12
+_MOST_PLACES, _MOST_NEIGHBOURS = 100_000, 120
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def check_residuals(
     chi2s = []
     for axis in range(values.ndim):
         for lag in range(1, min(lags, values.shape[axis] - 1, order.size // 4) + 1):
-            products = _lagged(scores, axis, lag) * scores
+            products = _lagged(scores, lag * np.eye(values.ndim, dtype=int)[axis]) * scores
             products = products[~np.isnan(products)]
             chi2s += (
                 [(products.mean() + 1 / (order.size - 1)) ** 2 * products.size]
@@ -92,12 +93,12 @@ def _equal_spread(sizes: Array) -> float:
 
 
 def whiten_residuals(
-    residuals: ArrayLike, predicted: ArrayLike | None = None, *, lags: int = 5
+    residuals: ArrayLike, predicted: ArrayLike | None = None, *, lags: int = 24
 ) -> Array:
     """Residuals of variance 1 that do not correlate; NaN where they or an earlier neighbour miss.
 
-    Each is divided by the deviation at its `predicted` value. Along each axis, what up to `lags`
-    earlier neighbours foretell is then taken off, with as many as the Bayesian criterion allows.
+    Each is divided by the deviation at its `predicted` value. What the nearest earlier neighbours
+    foretell is then taken off, with as many as the Bayesian criterion allows, up to `lags` away.
     """
     values, order = _prepare(residuals, predicted)
     values = (values - np.nanmean(values)) / np.ptp(values.ravel()[order])
@@ -109,27 +110,50 @@ def whiten_residuals(
         middles = [levels.ravel()[part].mean() for part in parts]
         variances = [np.mean(values.ravel()[part] ** 2) for part in parts]
         values = values / np.sqrt(np.interp(levels, middles, variances))
-    for axis in range(values.ndim):
-        most = min(lags, values.shape[axis] // 4)
-        columns = np.stack([_lagged(values, axis, lag) for lag in range(most + 1)], -1)
-        whole = columns[~np.isnan(columns).any(-1)]
-        fits = [
-            np.linalg.lstsq(whole[:, 1:k], whole[:, 0], rcond=None)[0]
-            for k in range(1, most + 2)
-            if 4 * k <= len(whole)
-        ]
-        if fits:
-            squares = [
-                np.sum((whole[:, 0] - whole[:, 1 : fit.size + 1] @ fit) ** 2) for fit in fits
-            ]
-            best = fits[
-                np.argmin(
-                    len(whole) * np.log(np.add(squares, 1e-300))
-                    + np.log(len(whole)) * np.arange(len(fits))
-                )
-            ]
-            values = values - columns[..., 1 : best.size + 1] @ best
-    return np.asarray(values / np.nanstd(values))
+    # A blur alone is undone best axis by axis, and one with white noise on top by all at once.
+    rest = values
+    for axis in np.eye(values.ndim, dtype=int):
+        rest = _less_forecast(rest, _earlier_neighbours(values.shape, lags * axis))
+    if values.ndim > 1:
+        reach = min(lags, int((4 * _MOST_NEIGHBOURS) ** (1 / values.ndim) / 2))
+        rest = min(
+            rest, _less_forecast(values, _earlier_neighbours(values.shape, reach)), key=np.nanvar
+        )
+    return np.asarray(rest / np.nanstd(rest))
+
+
+def _less_forecast(values: Array, steps: Array) -> Array:
+    rest = values.copy()
+    for step, weight in zip(steps, _forecast_weights(values, steps), strict=False):
+        rest -= weight * _lagged(values, step)
+    return rest
+
+
+def _earlier_neighbours(shape: tuple[int, ...], lags: int | Array) -> Array:
+    """The steps from them to a value, nearest first."""
+    reach = np.minimum(lags, np.array(shape) // 4)
+    steps = np.argwhere(np.ones(2 * reach + 1)) - reach
+    steps = steps[len(steps) // 2 + 1 :]
+    return np.asarray(steps[np.argsort(np.sum(steps**2, 1), kind="stable")[:_MOST_NEIGHBOURS]])
+
+
+def _forecast_weights(values: Array, steps: Array) -> Array:
+    """Of as many of the neighbours as the Bayesian criterion allows, from a sample of places."""
+    chosen = np.arange(0, values.size, values.size // _MOST_PLACES | 1)
+    chosen = chosen[~np.isnan(values.flat[chosen])]
+    columns, whole = [values.flat[chosen]], np.ones(len(chosen), bool)
+    for step in steps:
+        column = _lagged(values, step).flat[chosen]
+        left = whole & ~np.isnan(column)
+        if left.sum() < max(4 * len(columns), len(chosen) // 8):
+            break
+        whole = left
+        columns.insert(-1, column)
+    # One factoring holds the fits with any number of the nearest neighbours.
+    r, count = np.asarray(np.linalg.qr(np.array(columns)[:, whole].T, "r")), whole.sum()
+    squares = np.cumsum(r[::-1, -1] ** 2)[::-1] + 1e-24 * np.sum(r[:, -1] ** 2) + 1e-300
+    best = np.argmin(count * np.log(squares) + np.log(count) * np.arange(len(columns)))
+    return np.asarray(np.linalg.lstsq(r[:best, :best], r[:best, -1], rcond=None)[0])
 
 
 def _prepare(residuals: ArrayLike, predicted: ArrayLike | None) -> tuple[Array, Array]:
@@ -144,6 +168,8 @@ def _prepare(residuals: ArrayLike, predicted: ArrayLike | None) -> tuple[Array, 
     kept = np.flatnonzero(~np.isnan(values))
     if kept.size < _LEAST or np.ptp(values.ravel()[kept]) == 0:
         raise ValueError(f"residuals must hold at least {_LEAST} values, not all equal")
+    if predicted is None:
+        return values, kept
     return values, kept[np.argsort(levels.ravel()[kept], kind="stable")]
 
 
@@ -151,7 +177,12 @@ def _group_count(size: int) -> int:
     return int(np.clip(np.sqrt(size / 20), 2, 16))
 
 
-def _lagged(values: Array, axis: int, lag: int) -> Array:
-    moved = np.roll(values, lag, axis)
-    np.moveaxis(moved, axis, 0)[:lag] = np.nan
+def _lagged(values: Array, step: Array) -> Array:
+    """What lies that step before each value, or NaN."""
+    moved = np.full(values.shape, np.nan)
+    targets, sources = (
+        tuple(slice(max(k, 0), side + min(k, 0)) for k, side in zip(s, values.shape, strict=True))
+        for s in (step, -step)
+    )
+    moved[targets] = values[sources]
     return moved

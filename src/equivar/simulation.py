@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ._arrays import Array, frozen
-from ._checks import as_parameters, check_level
+from ._checks import as_parameters, check_level, normal_reach
 from .estimates import Estimate
 from .likelihood import Seed, Simulate, cramer_rao
 
@@ -81,9 +80,7 @@ def _ends(result: Any, truth: Array, level: float) -> list[Array]:
     if isinstance(result, Estimate):
         ends = [result.parameters + (0 if result.converged else np.nan), *result.interval(level)]
     elif hasattr(result, "covariance"):
-        reach = NormalDist().inv_cdf(0.5 + level / 2) * np.sqrt(
-            np.diag(np.atleast_2d(result.covariance))
-        )
+        reach = normal_reach(level) * np.sqrt(np.diag(np.atleast_2d(result.covariance)))
         ends = [np.ravel(result.mean) + sign * reach for sign in (0, -1, 1)]
     else:
         ends = [np.array(result, float).ravel(), np.nan * truth, np.nan * truth]

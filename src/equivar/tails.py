@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from . import _equivar
 from ._arrays import Array, frozen, make_result, map_dtype, nan_where_hidden, same_grids
-from ._checks import check_choice
 
 
 def p_value(
@@ -57,7 +56,7 @@ def _tail(
     out: Array | None,
     workers: int | None,
 ) -> Array:
-    check_choice("tail", tail, ("upper", "lower"))
+    _equivar.choice("tail", tail, ("upper", "lower"))
     statistics, dofs = nan_where_hidden("statistic", statistic), nan_where_hidden("dof", dof)
     if denominator_dof is not None and not denominator_dof > 0:
         raise ValueError(f"denominator_dof must be positive or None, not {denominator_dof}")

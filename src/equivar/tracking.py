@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _equivar
-from ._arrays import Array, as_frames, as_image, as_points, frozen
+from ._arrays import Array, as_image, as_pair, as_points, frozen
+from ._limits import motion_frame
 from .noise import NoiseModel, compiled_noise
 
 _TRACK = np.dtype(
@@ -54,7 +55,7 @@ def select_points(
     >>> select_points(image, 5)
     array([[32., 20.]])
     """
-    source = as_image("image", image, channel_axis, mask)
+    source = as_image("image", image, channel_axis, mask, motion_frame)
     model = compiled_noise(noise, source[0])
     found = _equivar.select_points(source, count, window, min_distance, model, workers)
     return np.frombuffer(found).reshape(-1, 2).copy()
@@ -77,7 +78,7 @@ def track_points(
     `initial` is a guess at each point in `b`. `noise` is a model or a standard deviation; without
     it, each window's own residual says what is noise.
     """
-    first, second = as_frames(a, b, channel_axis, mask)
+    first, second = as_pair(a, b, channel_axis, mask, motion_frame, masks_both=True)
     starts = as_points("points", points)
     guesses = None if initial is None else as_points("initial", initial)
     if guesses is not None and len(guesses) != len(starts):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _equivar
-from ._arrays import Array, make_result, map_dtype, nan_where_hidden, same_grids
+from ._arrays import Array, make_result, map_dtype, nan_where_hidden, runs_down, same_grids
 
 
 def square_root(
@@ -93,6 +93,8 @@ def apply(
     workers: int | None,
 ) -> Array:
     array = nan_where_hidden("values", values)
+    if out is None and channel_axis is None and runs_down(array):
+        return apply(noise, transform, array.T, inverse, unbiased, trials, None, None, workers).T
 
     def fill(result: Array) -> None:
         if channel_axis is None:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from . import _equivar
 from ._arrays import Array, as_image, map_dtype
 from ._files import FilePath, whole_file
+from ._limits import few_channels
 from .change import Change, make_change, new_maps
 
 _NO_AXIS = 127  # a saved model ends with one signed byte: its channel axis, or this
@@ -65,7 +66,7 @@ class BackgroundModel:
     def _test(
         self, frame: ArrayLike, learns: bool, mask: ArrayLike | None, workers: int | None
     ) -> Change:
-        image = as_image("frame", frame, self._channel_axis, mask)
+        image = as_image("frame", frame, self._channel_axis, mask, few_channels)
         maps = new_maps("frame", image[0])
         with self._lock:
             settings = self._model.test(image, learns, maps, workers)

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from . import _equivar
 from ._arrays import Array, as_image, image_axes, make_result, map_dtype
-from .flow import Flow, as_vectors, check_frame
+from ._limits import motion_frame
+from .flow import Flow, as_vectors
 
 
 def warp(
@@ -30,8 +31,7 @@ def warp(
     >>> warp([[10, 20, 40]], (0.75, 0))
     array([[17.5, 35. ,  nan]])
     """
-    values, measured = as_image("image", image, channel_axis, mask)
-    check_frame(values)
+    values, measured = as_image("image", image, channel_axis, mask, motion_frame)
     if isinstance(flow, Flow):
         dx, dy = flow.dx, flow.dy
         if dx.shape != values.shape[:2]:

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from . import _equivar
 from ._arrays import Array, Image, as_image, image_axes, make_result, map_dtype, native
+from ._limits import check_window
 
 _INT32, _INT64 = np.dtype(np.int32), np.dtype(np.int64)
 
@@ -28,6 +29,7 @@ def window_sum(
     >>> window_sum([[1, 2, 3, 4]], 3)
     array([[3, 6, 9, 7]])
     """
+    check_window(window)
     values, measured = as_image("image", image, channel_axis, mask, convert=np.asarray)
 
     def fill(sums: Array) -> None:

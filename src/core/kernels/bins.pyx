@@ -1,7 +1,7 @@
-from libc.math cimport INFINITY
-from libc.stdint cimport int64_t
+from libc.math cimport INFINITY, ceil
+from libc.stdint cimport int64_t, uint8_t
 
-from capi cimport EQV_NO_MEMORY, EQV_OK
+from capi cimport EQV_NO_MEMORY, EQV_OK, EQV_UINT8
 from runtime cimport Arena
 from runtime.simd cimport (
     LANES, SINGLE, add_where, any_lane, at_most, bits, from_bits, gather_fours, lane, less, load,
@@ -9,7 +9,7 @@ from runtime.simd cimport (
 )
 from kernels.bins cimport Axis, Binner, Binning, RangeJob, slot_of
 from kernels.rows cimport (
-    Loader, Lookahead, fetch, load_rows, look_ahead, mark_missing, open_loader,
+    Loader, Lookahead, fetch, load_rows, look_ahead, mark_missing, open_loader, pixel_at,
 )
 from kernels.sampling cimport columns_from, nearest_whole
 from kernels.tiles cimport Batch, Tile, before_batches, ceil_divide, next_batch, tile_at
@@ -94,6 +94,20 @@ cdef public void find_cells "VARIANT(find_cells)"(
         binner.cells[i] = missing
 
 
+cdef void range_of_bytes(const RangeJob* job, Tile tile, double* extremes) noexcept nogil:
+    """As distances from the fences, which wrap round for the values beyond them."""
+    cdef uint8_t low = <uint8_t>ceil(max(job.fences[0], 0)), rise = 255, fall = 255
+    cdef uint8_t high = <uint8_t>min(job.fences[1], 255)
+    cdef const uint8_t* row
+    cdef int64_t y, i
+    for y in range(tile.top, tile.bottom):
+        row = <const uint8_t*>pixel_at(job.image, y, tile.left)
+        for i in range(tile.width):
+            rise, fall = min(rise, <uint8_t>(row[i] - low)), min(fall, <uint8_t>(high - row[i]))
+    if rise <= high - low:
+        extremes[0], extremes[1] = low + rise, high - fall
+
+
 cdef public int range_tile "VARIANT(value_range)"(
     const void* work, int64_t task, Arena* arena
 ) noexcept nogil:
@@ -108,8 +122,14 @@ cdef public int range_tile "VARIANT(value_range)"(
     cdef real* row
     cdef int64_t c, i
     cdef bint complete
+    cdef double* extremes = job.extremes + 2 * task
     if arena.failed:
         return EQV_NO_MEMORY
+    extremes[0], extremes[1] = INFINITY, -INFINITY
+    if job.image.dtype == EQV_UINT8 and job.image.mask == NULL and (
+            job.image.channels == job.image.pixel_stride == 1):
+        range_of_bytes(job, tile, extremes)
+        return EQV_OK
     while next_batch(&batch, tile, BATCH):
         complete = load_rows(&loader, batch.y, batch.x, batch.count)
         ahead = look_ahead(job.image, batch.y, batch.x + BATCH)
@@ -124,8 +144,6 @@ cdef public int range_tile "VARIANT(value_range)"(
                           & less(columns_from(i * LANES), splat(batch.count)))
                 least = select(counts, vmin(least, value), least)
                 greatest = select(counts, vmax(greatest, value), greatest)
-    cdef double* extremes = job.extremes + 2 * task
-    extremes[0], extremes[1] = INFINITY, -INFINITY
     for i in range(LANES):
         extremes[0] = min(extremes[0], lane(least, i))
         extremes[1] = max(extremes[1], lane(greatest, i))

@@ -10,7 +10,7 @@ from libc.string cimport memcpy, memset
 from capi cimport (
     EQV_CONVERGED, EQV_DEGENERATE, EQV_FLOAT32, EQV_NO_MEMORY, EQV_OK, EQV_UNSETTLED, eqv_curve,
 )
-from runtime cimport Arena
+from runtime cimport Arena, should_stop
 from runtime.simd cimport LANES, less, load, real, select, splat, store, total, vreal
 from kernels.conic_distances cimport CURVATURE, DISTANCE, ROWS, measure
 from kernels.conics cimport CIRCLE, ELLIPSE, ConicJob, Points, Shape, fit_algebraically, shape_of
@@ -27,6 +27,7 @@ cdef enum:
 
 cdef struct Fitter:
     const ConicJob* job
+    const Arena* arena
     Points points
     double middle[2]
     double unit
@@ -38,6 +39,10 @@ cdef struct Fitter:
     double curve[ELLIPSE]
     double variance
     double dof     # of the points that have a weight
+
+
+cdef inline bint is_cut_short(const Fitter* fitter) noexcept nogil:
+    return fitter.points.count > 4096 and should_stop(fitter.arena)
 
 
 cdef bint gather(Fitter* fitter, const Loader* loader, int64_t row) noexcept nogil:
@@ -92,6 +97,8 @@ cdef inline void start_among_outliers(Fitter* fitter, int kind) noexcept nogil:
     cdef int _, k
     fitter.variance = median_square(fitter, fitter.curve, kind)
     for _ in range(SUBSETS * kind):
+        if is_cut_short(fitter):
+            return
         for k in range(kind):
             state = state * 6364136223846793005ULL + 1442695040888963407ULL
             chosen[k] = (state >> 24) % <uint64_t>fitter.points.count
@@ -174,6 +181,8 @@ cdef inline bint settle(Fitter* fitter, int kind, double* factor) noexcept nogil
     measure(&fitter.points, fitter.curve, kind, fitter.rows, fitter.span)
     for _ in range(MOST_STEPS):
         before, cost = fitter.variance, weigh(fitter, kind)
+        if is_cut_short(fitter):
+            break
         add_up(fitter, kind, factor, pull)
         for k in range(kind):
             factor[k * (kind + 1)] *= 1 + damping
@@ -322,7 +331,7 @@ cdef public int fit_batch "VARIANT(fit_conics)"(
     cdef Fitter fitter
     if arena.failed:
         return EQV_NO_MEMORY
-    fitter.job = job
+    fitter.job, fitter.arena = job, arena
     fitter.span, fitter.weights, fitter.offsets = span, room, room + span
     fitter.points = Points(<double*>room + 2 * span, <double*>room + 3 * span, 0)
     fitter.rows, fitter.trial = room + 4 * span, room + (4 + ROWS) * span

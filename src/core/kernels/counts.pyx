@@ -31,7 +31,7 @@ cdef struct Counter:
     Binner binner
     Loader weights
     int bytes          # of a pixel that indexes the table as it is; 0: it does not
-    int64_t size       # of a table, whose last place is for missing pixels
+    int64_t size       # of a table, whose last place is for missing pixels; 0: none
     bint takes_turns
     uint32_t* table
     uint32_t* pairs    # a table of two neighbours at once, beside it; or null
@@ -86,24 +86,30 @@ cdef int64_t keep_bytes(const eqv_image* image, Batch batch, const Counter* coun
     return kept
 
 
+cdef inline void shift_in(
+    const uint8_t* pixels, int64_t step, int64_t count, bint is_low_byte, uint16_t* words
+) noexcept nogil:
+    cdef int64_t i
+    for i in range(count):
+        words[i] = (words[i] << 8 if is_low_byte else 0) | pixels[i * step]
+
+
 cdef inline void pack_words(
     const eqv_image* image, Batch batch, bint is_low_byte, uint16_t* words
 ) noexcept nogil:
     cdef const uint8_t* pixels = <const uint8_t*>pixel_at(image, batch.y, batch.x)
     cdef int64_t step = image.pixel_stride, i
-    cdef int shift = 8 * is_low_byte
     if image.dtype == EQV_UINT16:
         for i in range(batch.count):
             words[i] = (<const uint16_t*>(pixels + i * step))[0]
-    elif step == 1:
-        for i in range(batch.count):
-            words[i] = (words[i] << shift if is_low_byte else 0) | pixels[i]
+    elif step == 1:  # constant steps vectorise
+        shift_in(pixels, 1, batch.count, is_low_byte, words)
+    elif step == 2:
+        shift_in(pixels, 2, batch.count, is_low_byte, words)
     elif step == 3:
-        for i in range(batch.count):
-            words[i] = (words[i] << shift if is_low_byte else 0) | pixels[3 * i]
+        shift_in(pixels, 3, batch.count, is_low_byte, words)
     else:
-        for i in range(batch.count):
-            words[i] = (words[i] << shift if is_low_byte else 0) | pixels[i * step]
+        shift_in(pixels, step, batch.count, is_low_byte, words)
 
 
 cdef inline int64_t keep_unmasked(
@@ -179,16 +185,23 @@ cdef void count_levels(const Binning* binning, const Counter* counter, Batch bat
         tally(counter.words, batch.count, False, counter.table)
 
 
-cdef void count_cells(const CountJob* job, const Counter* counter, Batch batch) noexcept nogil:
-    cdef const whole* cells = counter.binner.cells
-    cdef int64_t i
+cdef inline void read_cells(
+    const CountJob* job, const Counter* counter, Batch batch
+) noexcept nogil:
     find_cells(job.binning, &counter.binner, batch.y, batch.x, batch.count)
     if job.weights != NULL:
         load_rows(&counter.weights, batch.y, batch.x, batch.count)
+
+
+cdef void count_cells(const CountJob* job, const Counter* counter, Batch batch) noexcept nogil:
+    cdef const whole* cells = counter.binner.cells
+    cdef int64_t i
+    read_cells(job, counter, batch)
+    if job.weights != NULL:
         for i in range(batch.count):
             counter.sums[cells[i]] += counter.weights.values[i]
-    elif counter.pairs != NULL and not cells[0] == cells[batch.count // 2] == cells[batch.count
-                                                                                    - 1]:
+    elif counter.pairs != NULL and not (
+            cells[0] == cells[batch.count // 2] == cells[batch.count - 1]):
         count_cell_pairs(cells, batch.count, counter)
     elif counter.takes_turns:
         tally(cells, batch.count, True, counter.table)
@@ -239,6 +252,30 @@ cdef void fold_cells(
             counts[into] += counter.table[at]
 
 
+cdef void count_sparsely(
+    const CountJob* job, const Counter* counter, Batch batch, int64_t* counts
+) noexcept nogil:
+    """Straight into the bins, where a table would cost more than its few pixels."""
+    cdef const Axis* axis
+    cdef int64_t index, stride, i
+    cdef uint32_t cell, slots
+    cdef int k
+    read_cells(job, counter, batch)
+    for i in range(batch.count):
+        cell, index, stride = counter.binner.cells[i], 0, 1
+        for k in range(job.binning.count - 1, -1, -1):
+            axis = &job.binning.axes[k]
+            slots = axis.count + 2
+            index += bin_of(axis, cell % slots if k else cell, job.clamps) * stride
+            cell, stride = cell // slots if k else 0, stride * axis.count
+        if index < 0 or counter.binner.cells[i] == job.binning.cells - 1:
+            continue
+        if job.weights == NULL:
+            counts[index] += 1
+        else:
+            (<double*>counts)[index] += counter.weights.values[i]
+
+
 cdef void count_tile(
     const CountJob* job, Counter* counter, Tile tile, int64_t* counts
 ) noexcept nogil:
@@ -248,8 +285,10 @@ cdef void count_tile(
     while next_batch(&batch, tile, 4 * BATCH if counter.bytes else BATCH):
         if counter.bytes:
             count_levels(job.binning, counter, batch)
-        else:
+        elif counter.size:
             count_cells(job, counter, batch)
+        else:
+            count_sparsely(job, counter, batch, counts)
     for k in range(1, TURNS if counter.takes_turns else 0):
         for i in range(counter.size):
             counter.table[i] += counter.table[k * SMALL_TABLE + i]
@@ -257,7 +296,7 @@ cdef void count_tile(
         fold_pairs(counter)
     if counter.bytes:
         fold_levels(job, counter, counts)
-    else:
+    elif counter.size:
         fold_cells(job, counter, 0, 0, 0, counts)
 
 
@@ -293,16 +332,18 @@ cdef public int count_pixels "VARIANT(count_pixels)"(
     cdef Counter counter
     cdef int64_t y
     cdef int k
-    counter.bytes = level_bytes(job, tile.width * (1 if job.per_row else tile.bottom - tile.top))
-    counter.size = 1 << 8 * counter.bytes if counter.bytes else binning.cells
-    counter.takes_turns = counter.size <= SMALL_TABLE and job.weights == NULL
+    cdef int64_t pixels = tile.width * (1 if job.per_row else tile.bottom - tile.top)
+    cdef bint is_sparse = 2 * pixels < binning.cells
+    counter.bytes = 0 if is_sparse else level_bytes(job, pixels)
+    counter.size = 1 << 8 * counter.bytes if counter.bytes else 0 if is_sparse else binning.cells
+    counter.takes_turns = 0 < counter.size <= SMALL_TABLE and job.weights == NULL
     cdef int64_t places = TURNS * SMALL_TABLE if counter.takes_turns else counter.size
     cdef size_t item_size = sizeof(uint32_t) if job.weights == NULL else sizeof(double)
     counter.sums = <double*>take_zeros(arena, places, item_size)
     counter.table = <uint32_t*>counter.sums
     counter.pairs = NULL
     if (counter.takes_turns and (is_plain_bytes(binning) or not counter.bytes) and not job.per_row
-            and tile.width * (tile.bottom - tile.top) > 4 * counter.size * counter.size):
+            and pixels > 4 * counter.size * counter.size):
         counter.pairs = <uint32_t*>take_zeros(arena, counter.size * counter.size, sizeof(uint32_t))
     counter.words = <uint16_t*>take(arena, 4 * BATCH, sizeof(uint16_t))
     for k in range(2):

@@ -1,9 +1,9 @@
 # Logarithms, exponentials and arcsines of vectors, to a few units in the last place.
-from libc.math cimport M_LN2, M_LOG2E, M_PI_2, M_SQRT1_2
+from libc.math cimport M_LN2, M_LOG2E, M_PI_2, M_PI_4, M_SQRT1_2
 
 from runtime.simd cimport (
     EXPONENT_BIAS, MANTISSA_BITS, SINGLE, bits, from_bits, less, real, select, splat, to_real,
-    vabs, vbits, vmax, vmin, vreal, vsqrt, whole,
+    vabs, vbits, vmask, vmax, vmin, vreal, vsqrt, whole,
 )
 
 
@@ -50,12 +50,30 @@ cdef inline vreal vexp(vreal x) noexcept nogil:
     return select(less(x, splat(-limit)), splat(0), series * power_of_two(rounded))
 
 
+cdef inline vreal arcsine_of_small(vreal x, vreal s) noexcept nogil:
+    """asin x, for s = x² up to 1/4, by Chebyshev's fit."""
+    if SINGLE:
+        return x + x * s * (<real>0.166666724 + s * (<real>0.0749885507 + s * (
+            <real>0.0450013801 + s * (<real>0.0265545422 + s * <real>0.0380850236))))
+    cdef vreal cube = s * s * s
+    return x + x * s * (
+        (<real>0.1666666666666665 + s
+         * (<real>0.07500000000020764 + s * <real>0.044642857103423646))
+        + cube * (
+            (<real>0.03038194736709848
+             + s * (<real>0.02237204763174451 + s * <real>0.017355259955786323))
+            + cube * (
+                (<real>0.013929652902326633
+                 + s * (<real>0.011875494382636922 + s * <real>0.0078029494773533175))
+                + cube * (<real>0.01603551434914882
+                          + s * (s * <real>0.028169218060881414 - <real>0.010749050339697808)))))
+
+
 cdef inline vreal arcsine_of_root(vreal share, vreal rest) noexcept nogil:
-    """asin(sqrt(share)), by the series for half of the smaller of it and its complement."""
-    cdef vreal t = vsqrt(vmax(vmin(share, rest), splat(0))) / (
-        1 + vsqrt(vmin(vmax(share, rest), splat(1))))
-    cdef vreal series = splat(0)
-    cdef int k
-    for k in range(8 if SINGLE else 20, -1, -1):
-        series = <real>(2.0 / (2 * k + 1)) - series * (t * t)
-    return select(less(share, rest), series * t, <real>M_PI_2 - series * t)
+    """asin √share, where share + rest = 1. About the middle it is π/4 + asin(share - rest) / 2."""
+    cdef vreal less_of = vmax(vmin(share, rest), splat(0)), gap = vabs(share - rest)
+    cdef vmask at_end = less(less_of, splat(0.25))
+    cdef vreal angle = arcsine_of_small(select(at_end, vsqrt(less_of), gap),
+                                        select(at_end, less_of, gap * gap))
+    angle = select(at_end, angle, <real>M_PI_4 - 0.5 * angle)
+    return select(less(share, rest), angle, <real>M_PI_2 - angle)

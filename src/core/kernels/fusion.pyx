@@ -5,8 +5,8 @@
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int64_t
 
-from capi cimport EQV_INVALID, EQV_NO_MEMORY, EQV_OK
-from runtime cimport Arena
+from capi cimport EQV_CANCELLED, EQV_INVALID, EQV_NO_MEMORY, EQV_OK
+from runtime cimport Arena, should_stop
 from runtime.simd cimport (
     EPSILON, LANES, any_lane, at_most, less, load, real, select, splat, store, vabs, vmask, vmax,
     vreal,
@@ -93,7 +93,8 @@ cdef inline bint fuse_lanes(const Rows* rows, int64_t d, int64_t at) noexcept no
     cdef int64_t span = rows.span, e, j, k
     cdef real* matrix
     cdef real* covariance = rows.covariance + at
-    cdef vreal count = splat(0), weight
+    cdef vreal count = splat(0), most = count, weight
+    cdef vmask surest
     for j in range(d * d + d):
         store(rows.mean + at + j * span, splat(0))
     for e in range(rows.count):
@@ -104,9 +105,15 @@ cdef inline bint fuse_lanes(const Rows* rows, int64_t d, int64_t at) noexcept no
             return False
         for j in range(d * d):
             add_to(covariance + j * span, load(matrix + j * span))
+        # From the surest estimate, the steps are short: nothing overflows or cancels.
+        surest, most = less(most, load(matrix)), vmax(most, load(matrix))
+        for j in range(d):
+            store(rows.mean + at + j * span, select(surest, load(matrix + (j - d) * span),
+                                                    load(rows.mean + at + j * span)))
     cdef vmask known = less(splat(0), count)
     invert(rows, covariance, d, known)
-    step_mean(rows, d, at)
+    if d > 1:
+        step_mean(rows, d, at)
     store(rows.chi2 + at, vmax(step_mean(rows, d, at), splat(0)))
     store(rows.dof + at, vmax(count - 1, splat(0)) * <real>d)
     for j in range(d):
@@ -134,6 +141,8 @@ cdef inline int fuse_pixels(const FuseJob* job, Tile tile, int64_t d, Arena* are
     outputs[0], outputs[1], outputs[2], outputs[3] = own, rows.covariance, rows.chi2, rows.dof
     matrices.wants_weights = True
     while next_batch(&batch, tile, span):
+        if size * job.count > 1000 and should_stop(arena):
+            return EQV_CANCELLED
         for e in range(job.count):
             means.images[0], matrices.images[0] = job.means + e, job.covariances + e
             means.values = rows.estimates + e * size * span

@@ -1,12 +1,13 @@
 # D² = |W (x - mean)|², with one point in each lane.
 from libc.stdint cimport int64_t
 
-from capi cimport EQV_NO_MEMORY, EQV_OK
-from runtime cimport Arena
+from capi cimport EQV_CANCELLED, EQV_NO_MEMORY, EQV_OK
+from runtime cimport Arena, should_stop
 from runtime.simd cimport LANES, REGISTERS, SINGLE, load, real, splat, store, vreal
 from kernels.mahalanobis cimport PANEL, MahalanobisJob, panel_start
 from kernels.rows cimport (
-    Loader, begin_row, end_row, load_rows, mark_missing, open_loader, put, store_rows, take_rows,
+    Loader, Upcoming, begin_row, end_row, fetch_lines, load_rows, mark_missing, open_loader, put,
+    store_rows, take_rows, upcoming,
 )
 from kernels.tiles cimport Batch, Tile, before_batches, ceil_divide, next_batch, round_up, tile_at
 
@@ -29,7 +30,8 @@ cdef inline void centre(
 
 
 cdef inline void apply_panels(
-    real* errors, int64_t span, const real* weights, int64_t dimension, bint keep, vreal* squares
+    real* errors, int64_t span, const real* weights, int64_t dimension, bint keep, vreal* squares,
+    Upcoming* ahead
 ) noexcept nogil:
     """From the last rows up, so that whitened rows can replace errors that are done with."""
     cdef vreal white[PANEL][GROUP]
@@ -42,6 +44,7 @@ cdef inline void apply_panels(
             for g in range(GROUP):
                 white[row][g] = splat(0)
         for j in range(min((panel + 1) * PANEL, dimension)):
+            fetch_lines(ahead, 1)
             column = weights + panel_start(panel) + j * PANEL
             for g in range(GROUP):
                 error = load(errors + j * span + g * LANES)
@@ -56,7 +59,7 @@ cdef inline void apply_panels(
 
 cdef inline void apply_steps(
     real* errors, int64_t span, const real* weights, int64_t dimension, int64_t rank,
-    vreal* squares
+    vreal* squares, Upcoming* ahead
 ) noexcept nogil:
     """Each pass finishes one step and finds the next one's v·e; the last finds |e|²."""
     cdef vreal along[GROUP]
@@ -69,6 +72,7 @@ cdef inline void apply_steps(
         for g in range(GROUP):
             along[g], squares[g] = squares[g], splat(0)
         for j in range(dimension):
+            fetch_lines(ahead, 1)
             for g in range(GROUP):
                 error = load(errors + j * span + g * LANES)
                 error = error - along[g] * u[j] if step else error * u[j]
@@ -93,6 +97,7 @@ cdef public int mahalanobis "VARIANT(mahalanobis)"(
     cdef real* errors
     cdef real* row
     cdef vreal squares[GROUP]
+    cdef Upcoming ahead
     cdef bint complete
     cdef int g
     if arena.failed:
@@ -100,7 +105,10 @@ cdef public int mahalanobis "VARIANT(mahalanobis)"(
 
     batch = before_batches(tile)
     while next_batch(&batch, tile, span):
+        if dimension > 512 and should_stop(arena):
+            return EQV_CANCELLED
         complete = load_rows(&loader, batch.y, batch.x, round_up(batch.count, GROUP * LANES))
+        ahead = upcoming(job.points, batch.y, batch.x, span)
         row = (begin_row(job.out, batch.y, batch.x, spare) if complete and not job.wants_vectors
                else spare)
         for i in range(ceil_divide(batch.count, GROUP * LANES)):
@@ -109,9 +117,9 @@ cdef public int mahalanobis "VARIANT(mahalanobis)"(
             for g in range(GROUP):
                 squares[g] = splat(0)
             if job.rank < 0:
-                apply_panels(errors, span, weights, dimension, job.wants_vectors, squares)
+                apply_panels(errors, span, weights, dimension, job.wants_vectors, squares, &ahead)
             else:
-                apply_steps(errors, span, weights, dimension, job.rank, squares)
+                apply_steps(errors, span, weights, dimension, job.rank, squares, &ahead)
             for g in range(GROUP):
                 put(row, (i * GROUP + g) * LANES, batch.count,
                     squares[g] * <real>job.scale + <real>job.offset)

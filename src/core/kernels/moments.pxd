@@ -8,7 +8,7 @@ from kernels.tiles cimport Tiling
 # Each task adds up a fixed share of the tiles, into its own row of `sums`.
 cdef struct MomentJob:
     const eqv_image* points
-    const double* centre  # NULL: Σx, then the count. Else Σe, then Σee' (lower triangle)
+    const double* centre  # Σe and the count, then Σee' (lower triangle). NULL: only Σx and that
     double* sums
     int64_t tasks, sums_per_task
     Tiling tiling

@@ -1,10 +1,10 @@
 from libc.stdint cimport int64_t
 
-from capi cimport EQV_NO_MEMORY, EQV_OK
-from runtime cimport Arena
+from capi cimport EQV_CANCELLED, EQV_NO_MEMORY, EQV_OK
+from runtime cimport Arena, should_stop
 from runtime.simd cimport LANES, REGISTERS, load, real, splat, store, total, vreal
 from kernels.moments cimport MomentJob
-from kernels.rows cimport Loader, load_rows, open_loader
+from kernels.rows cimport Loader, Upcoming, fetch_lines, load_rows, open_loader, upcoming
 from kernels.tiles cimport Batch, Tile, before_batches, ceil_divide, next_batch, tile_at
 
 cdef enum:
@@ -22,7 +22,7 @@ cdef inline real row_total(const real* row, int64_t vectors) noexcept nogil:
 
 cdef inline void add_block(
     const real* errors, int64_t dimension, int64_t vectors, int64_t top, int64_t left,
-    double* scatter
+    double* scatter, Upcoming* ahead
 ) noexcept nogil:
     cdef vreal products[BLOCK][BLOCK]
     cdef int64_t i, last = dimension - 1
@@ -31,6 +31,7 @@ cdef inline void add_block(
         for k in range(BLOCK):
             products[j][k] = splat(0)
     for i in range(vectors):
+        fetch_lines(ahead, 1)
         for j in range(BLOCK):
             for k in range(BLOCK):
                 products[j][k] += (load(errors + min(top + j, last) * BATCH + i * LANES)
@@ -42,7 +43,7 @@ cdef inline void add_block(
 
 
 cdef inline void add_batch(
-    const Loader* loader, const double* centre, int64_t vectors, double* sums
+    const Loader* loader, const double* centre, int64_t vectors, double* sums, Upcoming ahead
 ) noexcept nogil:
     cdef int64_t dimension = loader.channels, i, j, k
     cdef real* row
@@ -53,12 +54,11 @@ cdef inline void add_batch(
                 store(row + i * LANES, (load(row + i * LANES) - <real>centre[j])
                       * load(loader.weights + i * LANES))
         sums[j] += row_total(row, vectors)
-    if centre == NULL:
-        sums[dimension] += row_total(loader.weights, vectors)
-        return
-    for j in range(ceil_divide(dimension, BLOCK)):
+    sums[dimension] += row_total(loader.weights, vectors)
+    for j in range(0 if centre == NULL else ceil_divide(dimension, BLOCK)):
         for k in range(j + 1):
-            add_block(loader.values, dimension, vectors, j * BLOCK, k * BLOCK, sums + dimension)
+            add_block(loader.values, dimension, vectors, j * BLOCK, k * BLOCK,
+                      sums + dimension + 1, &ahead)
 
 
 cdef public int moments "VARIANT(moments)"(
@@ -77,7 +77,10 @@ cdef public int moments "VARIANT(moments)"(
         tile = tile_at(&job.tiling, index)
         batch = before_batches(tile)
         while next_batch(&batch, tile, BATCH):
+            if should_stop(arena):
+                return EQV_CANCELLED
             load_rows(&loader, batch.y, batch.x, batch.count)
             add_batch(&loader, job.centre, ceil_divide(batch.count, LANES),
-                      job.sums + task * job.sums_per_task)
+                      job.sums + task * job.sums_per_task,
+                      upcoming(job.points, batch.y, batch.x, BATCH))
     return EQV_OK

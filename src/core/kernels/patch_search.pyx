@@ -2,8 +2,8 @@
 # all, so most places are dropped after a few pixels, however large the patch.
 from libc.stdint cimport int64_t
 
-from capi cimport EQV_NO_MEMORY, EQV_OK
-from runtime cimport Arena, take
+from capi cimport EQV_CANCELLED, EQV_NO_MEMORY, EQV_OK
+from runtime cimport Arena, should_stop, take
 from runtime.simd cimport (
     LANES, any_lane, at_most, lane, load, real, select, splat, store, vabs, vmask, vreal,
 )
@@ -83,6 +83,8 @@ cdef inline int search_tile(
         offsets[i] = Offsets(y + job.taps[i].channel * loader.span, y + channels * loader.span)
 
     for y in range(tile.bottom - tile.top):
+        if should_stop(arena):
+            return EQV_CANCELLED
         for i in range(ceil_divide(tile.width, LANES)):
             if complete:
                 statistic = test_places(job, &model, offsets, rows + y * stride + i * LANES, rank,

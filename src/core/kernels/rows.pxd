@@ -251,3 +251,23 @@ cdef inline void end_row(
 ) noexcept nogil:
     if <char*>row != pixel_at(image, y, x):
         store_rows(image, y, x, count, row, 0)
+
+
+# The pixels after a batch, fetched a few lines at a time while the batch is worked on.
+cdef struct Upcoming:
+    const char* next
+    const char* end
+
+
+cdef inline Upcoming upcoming(
+    const eqv_image* image, int64_t y, int64_t x, int64_t count
+) noexcept nogil:
+    cdef const char* first = pixel_at(image, y, x + count)
+    return Upcoming(first, first + count * image.pixel_stride)
+
+
+cdef inline void fetch_lines(Upcoming* pixels, int lines) noexcept nogil:
+    cdef int _
+    for _ in range(lines if pixels.next < pixels.end else 0):
+        prefetch(pixels.next)
+        pixels.next += 64

@@ -1,11 +1,15 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
+from libc.stdlib cimport llabs
 
 from capi cimport EQV_FLOAT32, EQV_FLOAT64, EQV_INT32, EQV_UINT8, EQV_UINT16, eqv_image
 from runtime.simd cimport (
     LANES, SINGLE, any_lane, bits, equal, every_nth, from_bits, less, load, load_uint8, load_uint16,
     real, select, splat, store, store_uint8, transpose, vbits, vmask, vreal,
 )
-from kernels.rows cimport DROP_PIXEL, DROP_VALUE, KEEP_VALUES, Loader, pixel_at
+from kernels.rows cimport DROP_PIXEL, DROP_VALUE, KEEP_VALUES, Loader, holds_reals, pixel_at
+
+cdef enum:
+    CHUNK = 256
 
 ctypedef fused pixel:
     uint8_t
@@ -40,10 +44,10 @@ cdef inline vreal load_native(const pixel* source) noexcept nogil:
         return load(<const real*>source)
 
 
-cdef inline bint convert(
-    const pixel* source, int64_t step, int64_t count, double origin, double scale, real* row
+cdef inline bint convert_packed(
+    const pixel* source, int64_t count, double origin, double scale, real* row
 ) noexcept nogil:
-    """Converts values that lie `step` items apart. True if all are finite."""
+    """True if all values are finite."""
     cdef bint floating = pixel is float or pixel is double
     cdef bint native = (pixel is uint8_t or pixel is uint16_t
                         or (floating and sizeof(pixel) == sizeof(real)))
@@ -52,7 +56,7 @@ cdef inline bint convert(
     cdef int faults = 0
     cdef vreal v
     cdef vbits faulty = bits(splat(0))
-    if native and step == 1 and count >= LANES:
+    if native and count >= LANES:
         for i in range(count // LANES):
             v = load_native(source + i * LANES)
             if not plain:
@@ -65,10 +69,45 @@ cdef inline bint convert(
         store(row + at, v)
         return not (floating and any_lane(~is_finite(from_bits(faulty) + v)))
     for i in range(count):
-        row[i] = <real>((source[i * step] - origin) * scale)
+        row[i] = <real>((source[i] - origin) * scale)
         if floating:
             faults |= row[i] - row[i] != 0
     return not faults
+
+
+cdef inline void pack(
+    const pixel* source, int64_t step, int64_t count, pixel* packed
+) noexcept nogil:
+    cdef int64_t i
+    for i in range(count):
+        packed[i] = source[i * step]
+
+
+cdef bint convert_apart(
+    const pixel* source, int64_t step, int64_t count, double origin, double scale, real* row
+) noexcept nogil:
+    cdef pixel packed[CHUNK]
+    cdef int64_t start, size
+    cdef bint finite = True
+    for start from 0 <= start < count by CHUNK:
+        size = min(count - start, <int64_t>CHUNK)
+        if step == 2:  # constant steps vectorise
+            pack(source + 2 * start, 2, size, &packed[0])
+        elif step == -1:
+            pack(source - start, -1, size, &packed[0])
+        else:
+            pack(source + step * start, step, size, &packed[0])
+        finite &= convert_packed(<const pixel*>&packed[0], size, origin, scale, row + start)
+    return finite
+
+
+cdef inline bint convert(
+    const pixel* source, int64_t step, int64_t count, double origin, double scale, real* row
+) noexcept nogil:
+    """Converts values that lie `step` items apart. True if all are finite."""
+    if step == 1:
+        return convert_packed(source, count, origin, scale, row)
+    return convert_apart(source, step, count, origin, scale, row)
 
 
 cdef inline void split_few(
@@ -118,10 +157,14 @@ cdef bint read_pixels(
         finite = convert(source, 1, (count - 1) * step + channels, origin, scale,
                          loader.interleaved)
         split_channels(loader.interleaved, step, channels, count, rows, span)
-    elif step == 1:
-        for c in range(channels):
-            finite &= convert(source + c * channel_step, 1, count, origin, scale,
-                              rows + c * span)
+    elif channels > 4 and llabs(channel_step) < llabs(step):
+        if step == channels * channel_step:
+            finite = convert(source, channel_step, count * channels, origin, scale,
+                             loader.interleaved)
+        for c in range(0 if step == channels * channel_step else count):
+            finite &= convert(source + c * step, channel_step, channels, origin, scale,
+                              loader.interleaved + c * channels)
+        split_channels(loader.interleaved, channels, channels, count, rows, span)
     else:
         for c in range(channels):
             finite &= convert(source + c * channel_step, step, count, origin, scale,
@@ -250,11 +293,32 @@ cdef void write_pixels(
                 target[i * step + c * channel_step] = <pixel>values[c * span + i]
 
 
+cdef void join_channels(
+    const eqv_image* image, char* target, int64_t count, const real* values, int64_t span
+) noexcept nogil:
+    """Of packed channels that fill a vector. The last square overlaps the one before."""
+    cdef vreal square[LANES]
+    cdef int64_t channels = image.channels, step = image.pixel_stride, i, block, first
+    cdef int k
+    for i from 0 <= i < count by LANES:
+        for block from 0 <= block < channels by LANES:
+            first = min(block, channels - LANES)
+            for k in range(LANES):
+                square[k] = load(values + (first + k) * span + i)
+            transpose(square)
+            for k in range(LANES):
+                if i + k < count:
+                    store(<real*>(target + (i + k) * step) + first, square[k])
+
+
 cdef public void store_rows "VARIANT(store_rows)"(
     const eqv_image* image, int64_t y, int64_t x, int64_t count, const real* values, int64_t span
 ) noexcept nogil:
     cdef char* target = pixel_at(image, y, x)
-    if image.dtype == EQV_UINT8:
+    if image.channels >= max(LANES,
+                             4) and holds_reals(image) and image.channel_stride == sizeof(real):
+        join_channels(image, target, count, values, span)
+    elif image.dtype == EQV_UINT8:
         write_pixels(image, <uint8_t*>target, count, values, span)
     elif image.dtype == EQV_FLOAT32:
         write_pixels(image, <float*>target, count, values, span)

@@ -1,8 +1,11 @@
+from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int64_t
 
 from capi cimport eqv_image
 from runtime cimport Kernel
+from runtime.simd cimport less, select, splat, vmax, vreal, vsqrt
 from kernels.bins cimport Binning
+from kernels.elementary cimport vlog
 from kernels.tiles cimport Tiling
 
 
@@ -22,3 +25,12 @@ cdef struct SlidingJob:
 cdef extern from "runtime.h":
     Kernel slide_histograms_f32 "DISPATCH(slide_histograms_f32)"
     Kernel slide_histograms_f64 "DISPATCH(slide_histograms_f64)"
+
+
+cdef inline vreal window_measure(vreal total, vreal size, bint weighted) noexcept nogil:
+    """The Bhattacharyya distance if the total is `weighted`, and else the entropy."""
+    if not weighted:
+        return total / size
+    cdef vreal distance = vmax(-vlog(total / vsqrt(size)), splat(0))
+    return select(less(splat(0), size), select(less(splat(0), total), distance, splat(INFINITY)),
+                  splat(NAN))

@@ -1,15 +1,13 @@
 # The sliding-histogram engine. A window moves down by taking a row of cells in and giving one up.
 # Several go side by side, so that no increment waits for the one before.
-from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int64_t, uint32_t
 
-from capi cimport EQV_NO_MEMORY, EQV_OK
-from runtime cimport Arena, take, take_zeros
-from runtime.simd cimport LANES, less, load, real, select, splat, store, vmax, vreal, vsqrt, whole
+from capi cimport EQV_CANCELLED, EQV_NO_MEMORY, EQV_OK
+from runtime cimport Arena, should_stop, take, take_zeros
+from runtime.simd cimport LANES, load, real, store, whole
 from kernels.bins cimport Binner, find_cells, open_binner
-from kernels.elementary cimport vlog
 from kernels.rows cimport store_rows, take_zero_rows
-from kernels.sliding_histogram cimport SlidingJob
+from kernels.sliding_histogram cimport SlidingJob, window_measure
 from kernels.tiles cimport Tile, ceil_divide, round_up, tile_at
 
 cdef enum:
@@ -67,14 +65,6 @@ cdef inline void slide_down(
                 counts[ABREAST * cells[y * span + i] + k] = 0
 
 
-cdef inline vreal measure(vreal total, vreal size, bint weighted) noexcept nogil:
-    if not weighted:
-        return total / size
-    cdef vreal distance = vmax(-vlog(total / vsqrt(size)), splat(0))
-    return select(less(splat(0), size), select(less(splat(0), total), distance, splat(INFINITY)),
-                  splat(NAN))
-
-
 cdef public int slide_tile "VARIANT(slide_histograms)"(
     const void* work, int64_t task, Arena* arena
 ) noexcept nogil:
@@ -96,6 +86,8 @@ cdef public int slide_tile "VARIANT(slide_histograms)"(
         find_cells(job.binning, &binner, tile.top + y - job.rows // 2,
                    tile.left - job.columns // 2, span)
     for i from 0 <= i < tile.width by ABREAST:
+        if should_stop(arena):
+            return EQV_CANCELLED
         if job.weights == NULL:
             slide_down(job, counts, cells + i, height, span, False, sums + i, sizes + i)
         else:
@@ -103,7 +95,8 @@ cdef public int slide_tile "VARIANT(slide_histograms)"(
     for y in range(height):
         row = sums + y * span
         for i in range(ceil_divide(tile.width, LANES)):
-            store(row + i * LANES, measure(load(row + i * LANES) * <real>job.unit,
-                                           load(sizes + y * span + i * LANES), job.weights != NULL))
+            store(row + i * LANES, window_measure(
+                load(row + i * LANES) * <real>job.unit, load(sizes + y * span + i * LANES),
+                job.weights != NULL))
         store_rows(job.out, tile.top + y, tile.left, tile.width, row, 0)
     return EQV_OK

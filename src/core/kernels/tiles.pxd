@@ -47,8 +47,10 @@ cdef inline Tiling pixel_tiling(int64_t height, int64_t width, int64_t channels)
 cdef inline Tiling window_tiling(
     int64_t height, int64_t width, int64_t window, int64_t columns
 ) noexcept nogil:
-    """Tiles that are large beside the window, since each reads its rim again."""
-    return make_tiling(height, width, max(9 * window, 270), max(16 * window, columns))
+    """Tiles that are large beside the window, since each reads its rim again; but not so
+    large that a cancelled call goes on for long."""
+    return make_tiling(height, width, min(max(9 * window, 270), 2048),
+                       min(max(16 * window, columns), 4096))
 
 
 cdef inline Tile tile_at(const Tiling* tiling, int64_t task) noexcept nogil:

@@ -136,8 +136,13 @@ cdef public int transform "VARIANT(transform)"(
         for c in range(channels):
             values = loader.values + c * BATCH
             row = begin_row(job.out, batch.y, batch.x, values) if complete else values
+            # The commonest get a copy of the loop each.
             if job.direction == FORWARD and not job.integrals[c].is_curve:
                 transform_row(tables + c, values, batch.count, FORWARD, False, 0, row)
+            elif job.direction == FORWARD:
+                transform_row(tables + c, values, batch.count, FORWARD, True, 0, row)
+            elif job.direction == ARCSINE:
+                transform_row(tables + c, values, batch.count, ARCSINE, False, job.trials, row)
             else:
                 transform_row(tables + c, values, batch.count, job.direction,
                               job.integrals[c].is_curve, job.trials, row)

@@ -7,7 +7,7 @@ from capi cimport (
     EQV_MAX_WINDOW, EQV_MAX_WORKERS, EQV_NOISE_KNOTS, EQV_UINT8, eqv_context, eqv_dtype, eqv_flow,
     eqv_image, eqv_noise,
 )
-from runtime cimport fail
+from runtime cimport fail, is_context
 from kernels.rows cimport item_size
 from pipelines.checks cimport BYTES, FLOATS, values_in
 
@@ -28,7 +28,7 @@ cdef public eqv_image eqv_packed(
 cdef public bint bad_context "eqv_bad_context"(eqv_context* context) noexcept nogil:
     if context == NULL:
         return False
-    if context.size != sizeof(eqv_context):
+    if not is_context(context):
         return True  # its error text may not be where this library would write it
     if not 0 <= context.workers <= EQV_MAX_WORKERS:
         return fail(context, EQV_INVALID, "workers must be from 1 to %d, not %d",

@@ -6,9 +6,10 @@ from libc.stdlib cimport calloc, free, qsort
 from libc.string cimport memset
 
 from capi cimport (
-    EQV_INVALID, EQV_OK, EQV_UINT8, eqv_change, eqv_context, eqv_image, eqv_region, eqv_status,
+    EQV_CANCELLED, EQV_INVALID, EQV_OK, EQV_UINT8, eqv_change, eqv_context, eqv_image, eqv_region,
+    eqv_status,
 )
-from runtime cimport EMPTY_ARENA, Arena, release, take_zeros
+from runtime cimport EMPTY_ARENA, Arena, cancelled, release, take_zeros
 from kernels.parts cimport TEXTURE_STEPS
 from kernels.rows cimport pixel_at
 from pipelines.bitmaps cimport (
@@ -26,6 +27,7 @@ cdef enum:
 
 # The work is done within the box that holds every seed.
 cdef struct Work:
+    eqv_context* context
     eqv_change change
     int64_t left, top
     double sure       # a statistic that one unchanged frame in a thousand reaches anywhere
@@ -241,11 +243,15 @@ cdef void find_objects(Work* work, const eqv_change* change, Blobs* found) noexc
     cdef int64_t k
     found[0] = Blobs(NULL, NULL, 0, 0)
     work.sure = -2 * log(1e-3 / max(values_in(&change.statistic), 1))
-    if not find_seeds(work, change):
+    if not find_seeds(work, change) or cancelled(work.context):
         return
     work.least = least_evidence(change)
     trace_outlines(work)
+    if cancelled(work.context):
+        return
     close_gaps(work)
+    if cancelled(work.context):
+        return
     drop_shadows(work)
     fill_holes(work.mask, work.largest, work.arena)
     find_blobs(work.mask, &work.change, work.arena, found)
@@ -301,11 +307,13 @@ cdef public eqv_status eqv_foreground(
     cdef Blobs found
     cdef const Run* run
     cdef int64_t i
-    work.arena = &arena
+    work.context, work.arena = context, &arena
     find_objects(&work, change, &found)
     try:
         if arena.failed:
             return no_memory(context)
+        if cancelled(context):
+            return EQV_CANCELLED
         for i in range(foreground.height):
             memset(pixel_at(foreground, i, 0), 0, foreground.width)
         for i in range(found.run_count):

@@ -6,10 +6,10 @@ from libc.string cimport memcpy
 
 cimport capi
 from capi cimport (
-    EQV_FLOAT32, EQV_FLOAT64, EQV_INVALID, EQV_MAX_DIMENSION, EQV_OK, eqv_context,
+    EQV_CANCELLED, EQV_FLOAT32, EQV_FLOAT64, EQV_INVALID, EQV_MAX_DIMENSION, EQV_OK, eqv_context,
     eqv_gaussian, eqv_image, eqv_status,
 )
-from runtime cimport EMPTY_ARENA, Arena, fail, parallel_for, release, take, take_zeros
+from runtime cimport EMPTY_ARENA, Arena, cancelled, fail, parallel_for, release, take, take_zeros
 from kernels.mahalanobis cimport (
     PANEL, MahalanobisJob, Whitener, mahalanobis_f32, mahalanobis_f64, panel_start,
 )
@@ -19,7 +19,7 @@ from kernels.tiles cimport ceil_divide, pixel_tiling
 from pipelines.checks cimport (
     FLOATS, bad_context, bad_image, bad_output, bad_pointer, no_memory, values_in,
 )
-from pipelines.linalg cimport cholesky, dot, invert_lower
+from pipelines.linalg cimport dot, factor_row, invert_row
 from pipelines.p_values cimport map_tails
 
 cdef enum:
@@ -82,13 +82,15 @@ cdef bint bad_dimension(eqv_context* context, int64_t dimension) noexcept nogil:
                 EQV_MAX_DIMENSION, <long long>dimension)
 
 
-cdef bint bad_factor(
-    eqv_context* context, const double* covariance, int64_t n, double* factor
+cdef eqv_status invert_factor(
+    eqv_context* context, const double* covariance, int64_t n, double* factor, double* inverse
 ) noexcept nogil:
-    """Factors the covariance, or says why it is none."""
+    """L⁻¹ for the covariance's Cholesky factor L, or why there is none."""
     cdef int64_t i, j
-    cdef double upper, lower, tolerance = 64 * n * DBL_EPSILON
+    cdef double upper, lower
     for i in range(n):
+        if i % 4 == 3 and cancelled(context):
+            return EQV_CANCELLED
         for j in range(i + 1):
             lower, upper = covariance[i * n + j], covariance[j * n + i]
             if fabs(lower - upper) > 1e-5 * (sqrt(fabs(covariance[i * n + i]))
@@ -96,9 +98,11 @@ cdef bint bad_factor(
                 return fail(context, EQV_INVALID, "covariance is not symmetric at (%lld, %lld)",
                             <long long>i, <long long>j)
             factor[i * n + j] = lower / 2 + upper / 2
-    i = cholesky(factor, n, n, tolerance)
-    if i == n:
-        return False
+        if not factor_row(factor, n, n, 64 * n * DBL_EPSILON, i):
+            break
+        invert_row(factor, n, i, inverse)
+    else:
+        return EQV_OK
     if factor[i * n + i] < -1e-6 * fabs(covariance[i * n + i]):
         return fail(context, EQV_INVALID, "covariance is not positive definite: given the ones "
                     "before it, variable %lld has a negative variance", <long long>i)
@@ -134,15 +138,16 @@ cdef public eqv_status eqv_gaussian_create(
                     "than that, not %lld", <long long>dimension, <long long>samples)
 
     cdef Arena arena = EMPTY_ARENA
+    cdef eqv_status status
     cdef double* factor = <double*>take(&arena, dimension * dimension, sizeof(double))
     cdef double* inverse = <double*>take(&arena, dimension * dimension, sizeof(double))
     cdef Gaussian* g = allocate(dimension, mean, panel_start(ceil_divide(dimension, PANEL)))
     try:
         if arena.failed or g == NULL:
             return no_memory(context)
-        if bad_factor(context, covariance, dimension, factor):
-            return EQV_INVALID
-        invert_lower(factor, dimension, inverse)
+        status = invert_factor(context, covariance, dimension, factor, inverse)
+        if status:
+            return status
         g.rank, g.samples = -1, samples
         pack_panels(g, covariance, inverse)
         gaussian[0], g = <eqv_gaussian*>g, NULL
@@ -201,6 +206,9 @@ cdef public eqv_status eqv_gaussian_low_rank(
         if g.weights[i] < 1e-30:
             amplification = INFINITY
     for i in range(rank):
+        if cancelled(context):
+            free(g)
+            return EQV_CANCELLED
         amplification = max(amplification, add_step(g, i, factors))
     if not isfinite(g.log_determinant):
         free(g)
@@ -219,18 +227,19 @@ cdef public double eqv_gaussian_log_determinant(const eqv_gaussian* gaussian) no
 
 
 cdef eqv_status add_moments(
-    eqv_context* context, MomentJob* job, const double* centre, Arena* arena
+    eqv_context* context, MomentJob* job, const double* centre, int64_t share, Arena* arena
 ) noexcept nogil:
-    """Leaves the totals in the first task's row."""
+    """Over one in `share` of the tasks. Leaves the totals in the first task's row."""
     cdef int64_t n = job.points.channels, task, i
     job.centre = centre
-    job.sums_per_task = n + (1 if centre == NULL else n * n)
+    job.sums_per_task = n + 1 + (0 if centre == NULL else n * n)
     job.tasks = max(min(job.tiling.count, 32, 2 ** 24 // job.sums_per_task), 1)
     job.sums = <double*>take_zeros(arena, job.tasks * job.sums_per_task, sizeof(double))
     if arena.failed:
         return no_memory(context)
     cdef eqv_status status = parallel_for(
-        context, moments_f64, job, job.tasks, values_in(job.points) * (0.5 + 0.02 * n))
+        context, moments_f64, job, ceil_divide(job.tasks, share),
+        values_in(job.points) * (0.5 + 0.02 * n) / share)
     for task in range(1, job.tasks):
         for i in range(job.sums_per_task):
             job.sums[i] += job.sums[task * job.sums_per_task + i]
@@ -253,7 +262,13 @@ cdef public eqv_status eqv_gaussian_fit(
     cdef MomentJob job
     job.points, job.tiling = points, pixel_tiling(points.height, points.width, n)
     try:
-        status = add_moments(context, &job, NULL, &arena)
+        # The mean of a share of the points is within a few deviations of all points' mean.
+        status = add_moments(context, &job, NULL, 16, &arena)
+        if not status and 32 * job.sums[n] * n < values_in(points):
+            status = add_moments(context, &job, NULL, 1, &arena)
+        for i in range(0 if status else n):
+            mean[i] = job.sums[i] / max(job.sums[n], 1)
+        status = status or add_moments(context, &job, mean, 1, &arena)
         if status:
             return status
         count = job.sums[n]
@@ -261,15 +276,10 @@ cdef public eqv_status eqv_gaussian_fit(
             return fail(context, EQV_INVALID, "a covariance in %lld dimensions needs more "
                         "samples than that, not %.0f", <long long>n, count)
         for i in range(n):
-            mean[i] = job.sums[i] / count
-        status = add_moments(context, &job, mean, &arena)
-        if status:
-            return status
-        for i in range(n):  # Σe corrects the rounding of the first pass
             mean[i] += job.sums[i] / count
             for j in range(i + 1):
                 covariance[i * n + j] = covariance[j * n + i] = (
-                    job.sums[n + i * n + j] - job.sums[i] * job.sums[j] / count) / count
+                    job.sums[n + 1 + i * n + j] - job.sums[i] * job.sums[j] / count) / count
         samples[0] = <int64_t>count
         return EQV_OK
     finally:

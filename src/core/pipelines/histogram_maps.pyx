@@ -1,15 +1,18 @@
 # Measures of the histogram of the window around each pixel.
 from libc.math cimport INFINITY, ceil, llround, log, sqrt
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t
 
 from capi cimport (
     EQV_FLOAT32, EQV_INVALID, WINDOW_DEFAULTS, eqv_bins, eqv_context, eqv_image, eqv_status,
     eqv_window_options,
 )
 from runtime cimport EMPTY_ARENA, Arena, fail, parallel_for, release, take, take_zeros
+from kernels.bin_planes cimport (
+    FIRST_PLANE, IGNORED_PLANE, MISSING_PLANE, PlaneJob, sum_bin_planes_f32, sum_bin_planes_f64,
+)
 from kernels.bins cimport Binning
 from kernels.sliding_histogram cimport SlidingJob, slide_histograms_f32, slide_histograms_f64
-from kernels.tiles cimport make_tiling
+from kernels.tiles cimport make_tiling, window_tiling
 from pipelines.binning cimport plan_binning
 from pipelines.checks cimport (
     FLOATS, bad_context, bad_image, bad_options, bad_output, bad_pointer, bad_window, no_memory,
@@ -27,12 +30,12 @@ cdef void lay_terms(SlidingJob* job, bint roots, double scale, Arena* arena) noe
     job.terms, job.steps = terms, steps
 
 
-cdef bint lay_weights(
-    const Binning* binning, const double* reference, double scale, int64_t* weights
+cdef int64_t lay_roots(
+    const Binning* binning, const double* reference, double* roots
 ) noexcept nogil:
-    """False unless the reference is a histogram with something in it."""
+    """Of the reference's share in each cell. Returns how many have one; 0 for no histogram."""
     cdef double total = 0
-    cdef int64_t index, rest, cell, stride
+    cdef int64_t used = 0, index, rest, cell, stride
     cdef int k
     for index in range(binning.bins):
         total += reference[index] if reference[index] >= 0 else INFINITY
@@ -41,39 +44,85 @@ cdef bint lay_weights(
         for k in range(binning.count - 1, -1, -1):
             cell += (rest % binning.axes[k].count + 1) * stride
             rest, stride = rest // binning.axes[k].count, stride * (binning.axes[k].count + 2)
-        weights[cell] = <int64_t>ceil(scale * sqrt(reference[index] / total))
-    return 0 < total < INFINITY
+        roots[cell] = max(sqrt(reference[index] / total), 1e-30) if reference[index] else 0
+        used += reference[index] > 0
+    return used
 
 
-cdef eqv_status slide(
-    eqv_context* context, const eqv_image* image, const eqv_bins* bins, const double* reference,
-    int64_t window, const eqv_image* out, Arena* arena
+cdef inline bint is_single(const Binning* binning, const eqv_image* out) noexcept nogil:
+    return binning.single and out.dtype == EQV_FLOAT32
+
+
+cdef eqv_status by_sliding(
+    eqv_context* context, SlidingJob* job, const double* roots, Arena* arena
 ) noexcept nogil:
-    cdef Binning binning
-    cdef SlidingJob job
-    cdef int64_t* weights = NULL
-    cdef eqv_status status = plan_binning(context, image, NULL, bins, arena, &binning)
-    if status or values_in(image) == 0:
-        return status
-    job.binning, job.out = &binning, out
-    job.rows, job.columns = min(window, 2 * image.height - 1), min(window, 2 * image.width - 1)
     # As fine as 62 bits allow: a sum is at most n ln n, or √n.
     cdef double area = job.rows * job.columns
     cdef double scale = 2.0 ** 61 / (area * log(area) + 1)
-    if reference != NULL:
+    cdef int64_t* weights = NULL
+    cdef int64_t window = max(job.rows, job.columns), cell
+    if roots != NULL:
         scale = sqrt(2.0 ** 62 / sqrt(area))
-        weights = <int64_t*>take_zeros(arena, binning.cells, sizeof(int64_t))
-    lay_terms(&job, reference != NULL, scale, arena)
+        weights = <int64_t*>take(arena, job.binning.cells, sizeof(int64_t))
+    lay_terms(job, roots != NULL, scale, arena)
     if arena.failed:
         return no_memory(context)
-    if reference != NULL and not lay_weights(&binning, reference, scale, weights):
+    for cell in range(0 if roots == NULL else job.binning.cells):
+        weights[cell] = <int64_t>ceil(scale * roots[cell])
+    job.weights, job.unit = weights, 1 / scale if roots == NULL else 1 / scale ** 2
+    job.tiling = make_tiling(job.out.height, job.out.width, max(12 * window, 270), max(window, 64))
+    return parallel_for(
+        context, slide_histograms_f32 if is_single(job.binning, job.out) else slide_histograms_f64,
+        job, job.tiling.count, window * values_in(job.out))
+
+
+cdef eqv_status by_planes(
+    eqv_context* context, const SlidingJob* asked, double* roots, Arena* arena
+) noexcept nogil:
+    """Moves each cell's root to the place of its plane."""
+    cdef int64_t cells = asked.binning.cells, window = max(asked.rows, asked.columns), cell
+    cdef int32_t* planes = <int32_t*>take(arena, cells, sizeof(int32_t))
+    cdef PlaneJob job = PlaneJob(
+        asked.binning, asked.rows, asked.columns, planes, FIRST_PLANE, NULL, asked.out,
+        window_tiling(asked.out.height, asked.out.width, window, 256))
+    if arena.failed:
+        return no_memory(context)
+    for cell in range(cells - 1):
+        planes[cell] = job.count if roots == NULL or roots[cell] else IGNORED_PLANE
+        if roots != NULL and roots[cell]:
+            roots[job.count - FIRST_PLANE], job.roots = roots[cell], roots - <int>FIRST_PLANE
+        job.count += planes[cell] != IGNORED_PLANE
+    planes[cells - 1] = MISSING_PLANE
+    return parallel_for(
+        context, sum_bin_planes_f32 if is_single(job.binning, job.out) else sum_bin_planes_f64,
+        &job, job.tiling.count, (1 + 0.1 * job.count) * values_in(job.out))
+
+
+cdef eqv_status measure_windows(
+    eqv_context* context, const eqv_image* image, const eqv_bins* bins, const double* reference,
+    int64_t window, const eqv_image* out, Arena* arena
+) noexcept nogil:
+    """Sliding costs by the window's side, and planes by the bins."""
+    cdef Binning binning
+    cdef SlidingJob job
+    cdef eqv_status status = plan_binning(context, image, NULL, bins, arena, &binning)
+    if status or values_in(image) == 0:
+        return status
+    cdef double* roots = NULL
+    cdef int64_t used = binning.cells
+    if reference != NULL:
+        roots = <double*>take_zeros(arena, binning.cells, sizeof(double))
+        if arena.failed:
+            return no_memory(context)
+        used = lay_roots(&binning, reference, roots)
+    if used == 0:
         return fail(context, EQV_INVALID, "the reference histogram must have finite counts that "
                     "are not negative, and not all zero")
-    job.weights, job.unit = weights, 1 / scale if reference == NULL else 1 / scale ** 2
-    job.tiling = make_tiling(image.height, image.width, max(12 * window, 270), max(window, 64))
-    return parallel_for(
-        context, slide_histograms_f32 if binning.single and out.dtype == EQV_FLOAT32
-        else slide_histograms_f64, &job, job.tiling.count, window * values_in(out))
+    job.binning, job.out = &binning, out
+    job.rows, job.columns = min(window, 2 * image.height - 1), min(window, 2 * image.width - 1)
+    if used <= window * (3 if reference == NULL else 10):
+        return by_planes(context, &job, roots, arena)
+    return by_sliding(context, &job, roots, arena)
 
 
 cdef eqv_status map_windows(
@@ -86,7 +135,8 @@ cdef eqv_status map_windows(
             or bad_window(context, chosen.window) or bad_image(context, "image", image)
             or bad_output(context, "out", out, FLOATS, 1, image, NULL)):
         return EQV_INVALID
-    cdef eqv_status status = slide(context, image, bins, reference, chosen.window, out, &arena)
+    cdef eqv_status status = measure_windows(context, image, bins, reference, chosen.window, out,
+                                             &arena)
     release(&arena)
     return status
 

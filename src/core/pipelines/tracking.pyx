@@ -6,7 +6,7 @@ from capi cimport (
     EQV_INVALID, EQV_MAX_TRACK_WINDOW, EQV_MAX_WINDOW, EQV_OK, SELECT_DEFAULTS, TRACK_DEFAULTS,
     eqv_context, eqv_image, eqv_select_options, eqv_status, eqv_track, eqv_track_options,
 )
-from runtime cimport EMPTY_ARENA, Arena, fail, parallel_for, release, take, take_zeros
+from runtime cimport EMPTY_ARENA, Arena, cancelled, fail, parallel_for, release, take, take_zeros
 from kernels.corners cimport CornerJob, Peak, corner_scores
 from kernels.planes cimport plane_in, plane_size
 from kernels.rows cimport Loader, load_rows, open_loader
@@ -52,6 +52,7 @@ cdef eqv_status select_points(
             keep_peak(&peaks)
             points[2 * found[0]], points[2 * found[0] + 1] = peak.x, peak.y
             found[0] += 1
+            status = cancelled(context) if found[0] % 4096 == 0 else EQV_OK
     return status
 
 

@@ -68,5 +68,5 @@ void eqv_release(eqv_arena *arena)
         free(arena->blocks);
         arena->blocks = previous;
     }
-    *arena = (eqv_arena){0};
+    *arena = (eqv_arena){.loop = arena->loop};
 }

@@ -18,3 +18,17 @@ eqv_status eqv_fail(eqv_context *context, eqv_status status, const char *format,
     }
     return status;
 }
+
+int eqv_is_context(const eqv_context *context)
+{
+    return context->size == sizeof *context || context->size == offsetof(eqv_context, poll);
+}
+
+eqv_status eqv_cancelled(eqv_context *context)
+{
+    if (!context)
+        return EQV_OK;
+    if (!context->cancel && context->size == sizeof *context && context->poll)
+        context->poll(context);
+    return context->cancel ? eqv_fail(context, EQV_CANCELLED, "cancelled") : EQV_OK;
+}

@@ -13,11 +13,14 @@
 
 enum {
     NANOSECONDS_PER_WORKER = 60000, /* less work than this does not repay waking a thread */
+    SECOND = 1000000000,
+    POLL_NANOSECONDS = SECOND / 20,
     LINGER_NANOSECONDS = 50000      /* pipelines run loops back to back */
 };
 
-typedef struct loop {
+typedef struct eqv_loop {
     eqv_context *context;
+    pthread_t caller;
     eqv_kernel *kernel;
     const void *job;
     int64_t count;
@@ -25,7 +28,7 @@ typedef struct loop {
     atomic_int status;
     atomic_int helping; /* helpers inside the loop */
     int wanted;         /* helpers that may still join */
-    struct loop *next;
+    struct eqv_loop *next;
 } loop;
 
 static struct pool {
@@ -50,15 +53,22 @@ __attribute__((constructor)) static void prepare_pool(void)
     pthread_atfork(NULL, NULL, reset_pool);
 }
 
+int eqv_should_stop(const eqv_arena *arena)
+{
+    eqv_context *context = arena->loop->context;
+    if (context && pthread_equal(pthread_self(), arena->loop->caller))
+        return eqv_cancelled(context);
+    return context && context->cancel;
+}
+
 static void run_tasks(void *argument)
 {
     loop *work = argument;
     int64_t task;
     while (!atomic_load(&work->status) &&
            (task = atomic_fetch_add(&work->next_task, 1)) < work->count) {
-        eqv_arena arena = {0};
-        int cancelled = work->context && work->context->cancel;
-        int status = cancelled ? EQV_CANCELLED : work->kernel(work->job, task, &arena);
+        eqv_arena arena = {.loop = work};
+        int status = eqv_should_stop(&arena) ? EQV_CANCELLED : work->kernel(work->job, task, &arena);
         eqv_release(&arena);
         if (status)
             atomic_store(&work->status, status);
@@ -69,7 +79,7 @@ static int64_t now(void)
 {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+    return time.tv_sec * (int64_t)SECOND + time.tv_nsec;
 }
 
 /* Sleeping costs more than a short wait. Yielding leaves the core to anyone who needs it. */
@@ -139,8 +149,17 @@ static void run_on_pool(loop *work, int helpers)
         link = &(*link)->next;
     *link = work->next;
     pool.wanted -= work->wanted;
-    while (work->helping)
-        pthread_cond_wait(&pool.helper_left, &pool.lock);
+    while (work->helping) {
+        struct timespec soon;
+        clock_gettime(CLOCK_REALTIME, &soon);
+        soon.tv_nsec += POLL_NANOSECONDS;
+        soon = (struct timespec){soon.tv_sec + soon.tv_nsec / SECOND, soon.tv_nsec % SECOND};
+        if (pthread_cond_timedwait(&pool.helper_left, &pool.lock, &soon)) {
+            pthread_mutex_unlock(&pool.lock);
+            eqv_cancelled(work->context); /* the helpers cannot poll */
+            pthread_mutex_lock(&pool.lock);
+        }
+    }
     pthread_mutex_unlock(&pool.lock);
 }
 
@@ -158,7 +177,8 @@ static int count_workers(const eqv_context *context, int64_t tasks, double nanos
 eqv_status eqv_parallel_for(eqv_context *context, eqv_kernel *kernel, const void *job,
                             int64_t count, double nanoseconds)
 {
-    loop work = {.context = context, .kernel = kernel, .job = job, .count = count};
+    loop work = {
+        .context = context, .caller = pthread_self(), .kernel = kernel, .job = job, .count = count};
     int workers = count_workers(context, count, nanoseconds);
     if (workers == 1)
         run_tasks(&work);
@@ -168,7 +188,7 @@ eqv_status eqv_parallel_for(eqv_context *context, eqv_kernel *kernel, const void
         run_on_pool(&work, workers - 1);
 
     if (!work.status)
-        return EQV_OK;
+        return context && context->cancel ? eqv_cancelled(context) : EQV_OK;
     return eqv_fail(context, work.status,
                     work.status == EQV_CANCELLED ? "cancelled" : "out of memory");
 }

@@ -15,6 +15,7 @@ typedef struct eqv_arena {
     char *next;
     size_t left;
     int failed;
+    struct eqv_loop *loop; /* that of a task */
 } eqv_arena;
 
 /* Aligned for any vector, and followed by one vector of slack. */
@@ -30,6 +31,14 @@ typedef int eqv_kernel(const void *job, int64_t task, eqv_arena *arena);
 /* Runs tasks 0..count-1. `nanoseconds` is a rough serial time, which keeps small jobs serial. */
 eqv_status eqv_parallel_for(eqv_context *context, eqv_kernel *kernel, const void *job,
                             int64_t count, double nanoseconds);
+
+/* A long task asks this now and then, and returns EQV_CANCELLED if told to. */
+int eqv_should_stop(const eqv_arena *arena);
+/* The same for a long loop on the calling thread; it gives the status to return. */
+eqv_status eqv_cancelled(eqv_context *context);
+
+/* Whether the context is from this header, or from one before `poll`. */
+int eqv_is_context(const eqv_context *context);
 
 eqv_status eqv_fail(eqv_context *context, eqv_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

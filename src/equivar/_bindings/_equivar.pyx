@@ -8,11 +8,27 @@ from cpython.buffer cimport (
     PyBUF_RECORDS, PyBUF_RECORDS_RO, PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer,
 )
 from cpython.bytes cimport PyBytes_FromStringAndSize
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t, intptr_t, uint8_t
 from libc.string cimport strlen
+from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 cimport capi
 from capi cimport eqv_context, eqv_image, eqv_status
+
+
+cdef extern from "Python.h":
+    int check_signals "PyErr_CheckSignals"() noexcept
+
+
+MAX_AXES = capi.EQV_MAX_AXES
+MAX_BINS = capi.EQV_MAX_BINS
+MAX_CHANGE_WINDOW = capi.EQV_MAX_CHANGE_WINDOW
+MAX_CHANNELS = capi.EQV_MAX_CHANNELS
+MAX_DIMENSION = capi.EQV_MAX_DIMENSION
+MAX_FUSED_DIMENSION = capi.EQV_MAX_FUSED_DIMENSION
+MAX_MOTION_PIXELS = capi.EQV_MAX_MOTION_PIXELS
+MAX_MOTION_SIDE = capi.EQV_MAX_MOTION_SIDE
+MAX_WINDOW = capi.EQV_MAX_WINDOW
 
 
 cdef capi.eqv_dtype dtype_of(const Py_buffer* buffer) noexcept:
@@ -119,15 +135,30 @@ cdef double positive_or_none(str name, value) except? -1:
     return value
 
 
-cdef int choice(str name, value, tuple choices) except -1:
+cpdef int choice(str name, value, tuple choices) except -1:
     """The choices are in the order of the C enum."""
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
     return choices.index(value)
 
 
+cdef intptr_t tenths_of_seconds() noexcept nogil:
+    cdef timespec now
+    clock_gettime(CLOCK_MONOTONIC, &now)
+    return 10 * now.tv_sec + now.tv_nsec // 100000000
+
+
+cdef void run_signal_handlers(eqv_context* context) noexcept nogil:
+    """In long calls only, since it takes the GIL. `host` holds the time at which it is next due."""
+    if tenths_of_seconds() >= <intptr_t>context.host:
+        with gil:
+            context.cancel = check_signals() != 0  # the handler's exception stays set, for `check`
+        context.host = <void*>(tenths_of_seconds() + 2)
+
+
 cdef int open_context(workers, eqv_context* context) except -1:
     context[0] = capi.DEFAULT_CONTEXT
+    context.poll, context.host = run_signal_handlers, <void*>(tenths_of_seconds() + 2)
     if workers is not None:
         if not 1 <= whole_number("workers", workers) <= capi.EQV_MAX_WORKERS:
             raise ValueError(
@@ -137,6 +168,8 @@ cdef int open_context(workers, eqv_context* context) except -1:
 
 
 cdef int check(eqv_status status, eqv_context* context) except -1:
+    if context.cancel:
+        return -1
     if status == capi.EQV_NO_MEMORY:
         raise MemoryError(context.error.decode())
     if status:

@@ -62,11 +62,12 @@ def detect_change(
 
 
 def foreground(maps, settings, out):
-    cdef eqv_context context = capi.DEFAULT_CONTEXT
+    cdef eqv_context context
     cdef capi.eqv_change change
     cdef eqv_image objects
     cdef capi.eqv_region* regions = NULL
     cdef int64_t count = 0
+    open_context(None, &context)
     change_view(maps, &change)
     change.window, change.light_is_unsettled = settings
     output_view(out, &objects)

@@ -1,6 +1,3 @@
-MAX_MOTION_PIXELS = capi.EQV_MAX_MOTION_PIXELS
-
-
 cdef capi.eqv_flow_options flow_options(preset, Noise noise) except *:
     cdef capi.eqv_flow_options options = capi.FLOW_DEFAULTS
     options.preset = <capi.eqv_preset>choice("preset", preset, ("fast", "balanced", "accurate"))

@@ -11,11 +11,12 @@ cdef class Factored:
 
     @staticmethod
     def full(const double[::1] mean, const double[:, ::1] covariance, samples):
-        cdef eqv_context context = capi.DEFAULT_CONTEXT
+        cdef eqv_context context
         cdef int64_t count = whole_number("samples", samples)
         cdef Factored self = Factored()
         cdef const double* first = &mean[0]
         cdef const double* second = &covariance[0, 0]
+        open_context(None, &context)
         with nogil:
             status = capi.eqv_gaussian_create(
                 &context, mean.shape[0], first, second, count, &self.gaussian)
@@ -24,12 +25,17 @@ cdef class Factored:
 
     @staticmethod
     def low_rank(const double[::1] mean, const double[::1] variances, const double[:, ::1] factors):
-        cdef eqv_context context = capi.DEFAULT_CONTEXT
+        cdef eqv_context context
         cdef Factored self = Factored()
         cdef int64_t rank = factors.shape[1]
-        check(capi.eqv_gaussian_low_rank(
-            &context, mean.shape[0], &mean[0], &variances[0], rank,
-            &factors[0, 0] if rank else NULL, &self.gaussian), &context)
+        cdef const double* first = &mean[0]
+        cdef const double* second = &variances[0]
+        cdef const double* third = &factors[0, 0] if rank else NULL
+        open_context(None, &context)
+        with nogil:
+            status = capi.eqv_gaussian_low_rank(
+                &context, mean.shape[0], first, second, rank, third, &self.gaussian)
+        check(status, &context)
         return self
 
     def log_determinant(self):
@@ -67,6 +73,3 @@ def fit_gaussian(points, double[::1] mean, double[:, ::1] covariance, workers):
         status = capi.eqv_gaussian_fit(&context, &vectors, first, second, &samples)
     check(status, &context)
     return samples
-
-
-MAX_DIMENSION = capi.EQV_MAX_DIMENSION

@@ -1,4 +1,3 @@
-MAX_BINS = capi.EQV_MAX_BINS
 MEASURES = (
     "bhattacharyya", "bhattacharyya_coefficient", "matusita", "hellinger", "chernoff",
     "best_chernoff", "kl_divergence", "symmetric_kl", "jensen_shannon", "bayes_arcsine",
@@ -12,9 +11,7 @@ cdef class Bins:
     cdef list edges
 
     def __cinit__(self, list edges):
-        if len(edges) > capi.EQV_MAX_AXES:
-            raise ValueError(
-                f"a histogram may have up to {capi.EQV_MAX_AXES} axes, not {len(edges)}")
+        assert len(edges) <= capi.EQV_MAX_AXES
         self.edges = edges
         for k, each in enumerate(edges):
             self.axes[k] = capi.eqv_bins(len(each) - 1, 0, 0, <const double*>address_of(each))

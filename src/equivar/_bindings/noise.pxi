@@ -1,6 +1,3 @@
-MAX_CHANNELS = capi.EQV_MAX_CHANNELS
-
-
 cdef class Noise:
     """An eqv_noise for each channel; one model serves any number of channels."""
     cdef capi.eqv_noise models[capi.EQV_MAX_CHANNELS]
@@ -8,6 +5,9 @@ cdef class Noise:
     def __init__(self, channels):
         for c in range(capi.EQV_MAX_CHANNELS):
             self.models[c] = channels[min(c, len(channels) - 1)]
+
+    def fields(self, int channel):
+        return self.models[channel]
 
 
 cdef const capi.eqv_noise* noise_models(Noise noise) noexcept:

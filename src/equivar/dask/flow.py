@@ -1,5 +1,6 @@
 """Flow over a stack of frames."""
 
+from dataclasses import fields
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,7 +12,7 @@ from .._arrays import Array
 from ..noise import NoiseModel
 from ._tiles import Lazy, pick
 
-FLOW_FIELDS = "dx", "dy", "var_x", "var_y", "cov_xy", "valid"
+FLOW_FIELDS = tuple(field.name for field in fields(flow.Flow))
 
 
 def optical_flow(
