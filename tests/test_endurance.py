@@ -92,7 +92,7 @@ def noise(*shape):
 LONG_CALLS = {  # each would take from many seconds to hours
     "histogram": lambda: partial(ev.histogram, endless((1 << 24, 1 << 14))),
     "local_entropy": lambda: partial(ev.local_entropy, endless((8000, 8000)), 1023),
-    "match_patch": lambda: partial(ev.match_patch, noise(1500, 1500), noise(500, 500), sigma=1),
+    "match_patch": lambda: partial(ev.match_patch, noise(1500, 2500), noise(500, 900), sigma=1),
     "track_points": lambda: partial(
         ev.track_points, *noise(2, 300, 300), 300 * noise(10**6, 2), window=127
     ),
@@ -105,7 +105,7 @@ LONG_CALLS = {  # each would take from many seconds to hours
 
 
 def interrupt(call, delay=0.25):
-    """Returns the names of the functions that the interrupt came through."""
+    """Returns the kind of source file that it came from: .py, if only after the kernel's end."""
     before = signal.signal(signal.SIGALRM, signal.default_int_handler)
     signal.setitimer(signal.ITIMER_REAL, delay)
     try:
@@ -114,19 +114,17 @@ def interrupt(call, delay=0.25):
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, before)
-    return [entry.name for entry in caught.traceback]
+    return Path(caught.traceback[-1].path).suffix
 
 
 @pytest.mark.parametrize("workers", [1, 3])
 @pytest.mark.parametrize("name", LONG_CALLS)
 def test_an_interrupt_ends_a_long_call(name, workers):
-    frames = interrupt(partial(LONG_CALLS[name](), workers=workers))
-    assert any("_equivar" in frame for frame in frames)  # and not only after its return
+    assert interrupt(partial(LONG_CALLS[name](), workers=workers)) != ".py"
 
 
 def test_an_interrupt_ends_the_factoring_of_a_covariance():
-    frames = interrupt(partial(ev.Gaussian, np.zeros(5000), np.eye(5000)), 1)
-    assert any("_equivar" in frame for frame in frames)
+    assert interrupt(partial(ev.Gaussian, np.zeros(5000), np.eye(5000)), 1) != ".py"
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose
 from reference.windows import patch_distance
-from scipy import stats
+from scipy import ndimage, stats
 
 import equivar as ev
 
@@ -110,3 +110,23 @@ def test_a_black_place_is_no_match_at_any_gain(rng):
         image, image[9:24, 9:24] + rng.normal(size=(15, 15)), sigma=1, light_sigma=0.4
     )
     assert tuple(found.boxes[0]) == (9, 9, 15, 15)
+
+
+@pytest.mark.parametrize("model", [{}, {"light_sigma": 0.1}, {"light_sigma": 0.1, "offset_sigma": 3}])
+@pytest.mark.parametrize("flaw", [None, np.nan, 1e30])
+@pytest.mark.parametrize("channels", [1, 2])
+def test_a_scene_no_stronger_than_its_noise_is_searched_in_full(rng, model, flaw, channels):
+    """No place drops out early there, so convolutions take over from the search."""
+    light = rng.normal(1000, 0.8, (70, 100, channels))
+    image, patch = rng.normal(light, 2), rng.normal(light[30:47, 61:82], 2)
+    if flaw:
+        image[35, 10], patch[2, 3] = flaw, np.nan
+    found = ev.match_patch(image, patch, sigma=2, scene_sigma=3, channel_axis=-1, **model)
+    places = sliding_window_view(image, patch.shape)[:, :, 0].reshape(54, 80, -1)
+    twin = ev.compare_patches(places, patch.ravel(), sigma=2, **model)
+    ratios = np.where((places > 1e20).any(-1), np.inf, twin.statistic / twin.dof)
+    count = np.isfinite(patch).sum()
+    peaks = np.sort(ratios[ratios == ndimage.minimum_filter(ratios, 3)])
+    assert_allclose(found.statistic / found.dof, peaks[:10], rtol=1e-6)
+    odds = np.exp(count / 2 * (np.log(9 / 8) - ratios / 9)) * 1e-6
+    assert found.posterior[0] == pytest.approx(odds.max() / (1 + odds.sum()), rel=1e-3)

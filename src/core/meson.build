@@ -31,6 +31,7 @@ kernels = {
   'corners': ['f32'],
   'tracks': ['f32'],
   'patch_search': ['f64'],
+  'patch_convolution': ['f64'],
   'triangulation': ['f32', 'f64'],
   'bins': ['f32', 'f64'],
   'counts': ['f32', 'f64'],

@@ -50,23 +50,25 @@ cdef inline vreal vexp(vreal x) noexcept nogil:
     return select(less(x, splat(-limit)), splat(0), series * power_of_two(rounded))
 
 
-cdef inline vreal arcsine_of_small(vreal x, vreal s) noexcept nogil:
-    """asin x, for s = x² up to 1/4, by Chebyshev's fit."""
+cdef inline vreal polynomial(const real* coefficients, int count, vreal x) noexcept nogil:
+    """From the constant up, for an even count. Two short chains are quicker than a long one."""
+    cdef vreal even = splat(coefficients[count - 2]), odd = splat(coefficients[count - 1])
+    cdef int k
+    for k in range(count - 4, -1, -2):
+        even, odd = even * (x * x) + coefficients[k], odd * (x * x) + coefficients[k + 1]
+    return even + odd * x
+
+
+cdef inline vreal arcsine_of_small(vreal x, vreal square) noexcept nogil:
+    """For x up to 1/2, by Chebyshev's fits."""
+    cdef real[6] rough = [1, 0.166666724, 0.0749885507, 0.0450013801, 0.0265545422, 0.0380850236]
+    cdef real[12] fine = [
+        0.1666666666666665, 0.07500000000020764, 0.044642857103423646, 0.03038194736709848,
+        0.02237204763174451, 0.017355259955786323, 0.013929652902326633, 0.011875494382636922,
+        0.0078029494773533175, 0.01603551434914882, -0.010749050339697808, 0.028169218060881414]
     if SINGLE:
-        return x + x * s * (<real>0.166666724 + s * (<real>0.0749885507 + s * (
-            <real>0.0450013801 + s * (<real>0.0265545422 + s * <real>0.0380850236))))
-    cdef vreal cube = s * s * s
-    return x + x * s * (
-        (<real>0.1666666666666665 + s
-         * (<real>0.07500000000020764 + s * <real>0.044642857103423646))
-        + cube * (
-            (<real>0.03038194736709848
-             + s * (<real>0.02237204763174451 + s * <real>0.017355259955786323))
-            + cube * (
-                (<real>0.013929652902326633
-                 + s * (<real>0.011875494382636922 + s * <real>0.0078029494773533175))
-                + cube * (<real>0.01603551434914882
-                          + s * (s * <real>0.028169218060881414 - <real>0.010749050339697808)))))
+        return x * polynomial(rough, 6, square)
+    return x + x * square * polynomial(fine, 12, square)
 
 
 cdef inline vreal arcsine_of_root(vreal share, vreal rest) noexcept nogil:

@@ -108,7 +108,7 @@ cdef public int mahalanobis "VARIANT(mahalanobis)"(
         if dimension > 512 and should_stop(arena):
             return EQV_CANCELLED
         complete = load_rows(&loader, batch.y, batch.x, round_up(batch.count, GROUP * LANES))
-        ahead = upcoming(job.points, batch.y, batch.x, span)
+        ahead = upcoming(job.points, batch.y, batch.x, span if dimension > 8 else 0)
         row = (begin_row(job.out, batch.y, batch.x, spare) if complete and not job.wants_vectors
                else spare)
         for i in range(ceil_divide(batch.count, GROUP * LANES)):

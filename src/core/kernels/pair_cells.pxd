@@ -24,7 +24,7 @@ cdef struct ProductJob:
     Pair pair
     Grid grid
     const float* weights  # of the cells
-    bint of_taps
+    int taps              # the first so many; 0: the channels
     int64_t stride
     double* products      # a square for each task; its lower triangle is filled
 

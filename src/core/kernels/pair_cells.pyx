@@ -122,24 +122,25 @@ cdef inline void add_products(
 
 cdef inline void weigh_row(
     const Stencil* stencil, const PairModel* model, int c, const real* weights, int64_t span,
-    bint of_taps, real* rows
+    int taps, real* rows
 ) noexcept nogil:
     """The taps and the residual before shake; or the residual in its own deviations."""
     cdef Residual r
     cdef vreal weight
     cdef int64_t i
     cdef int tap
-    for i in range(span // LANES):
-        r = residual_at(stencil, model, c, i * LANES, model.shakes and not of_taps, True)
-        weight = select(is_clipped(model, &r), splat(0), load(weights + i * LANES)
-                        * weight_at(stencil, i * LANES, model.shakes or of_taps, True))
-        if of_taps:
-            for tap in range(TAPS):
-                store(rows + tap * span + i * LANES,
-                      bounded(tap_at(stencil, c, i * LANES, tap, r.level, True), 100) * weight)
-            store(rows + TAPS * span + i * LANES, bounded(r.value, 100) * weight)
+    for i from 0 <= i < span by LANES:
+        r = residual_at(stencil, model, c, i, model.shakes and not taps, True)
+        weight = select(is_clipped(model, &r), splat(0),
+                        load(weights + i) * weight_at(stencil, i, model.shakes or taps, True))
+        for tap in range(TAPS):
+            if tap < taps:
+                store(rows + tap * span + i,
+                      bounded(tap_at(stencil, c, i, tap, r.level, True), 100) * weight)
+        if taps:
+            store(rows + taps * span + i, bounded(r.value, 100) * weight)
         else:
-            store(rows + c * span + i * LANES, bounded(r.value / vsqrt(r.variance), 10) * weight)
+            store(rows + c * span + i, bounded(r.value / vsqrt(r.variance), 10) * weight)
 
 
 cdef public int pair_products "VARIANT(pair_products)"(
@@ -150,7 +151,7 @@ cdef public int pair_products "VARIANT(pair_products)"(
     cdef const Grid* grid = &job.grid
     cdef int64_t span = round_up(job.pair.a.width, LANES), row = task * job.stride, y, k, i
     cdef int64_t top = grid.rows.first + row * grid.rows.step
-    cdef int count = TAPS + 1 if job.of_taps else model.channels, c
+    cdef int count = job.taps + 1 if job.taps else model.channels, c
     cdef Neighbours near
     cdef real* field = open_pair_rows(&near, &job.pair, span, 2, arena)
     cdef real* weights = take_zero_rows(arena, 1, span)
@@ -169,7 +170,7 @@ cdef public int pair_products "VARIANT(pair_products)"(
             continue
         stencil = stencil_at(&near, &job.pair, y, 0, field)
         for c in range(model.channels):
-            weigh_row(&stencil, model, c, weights, span, job.of_taps, rows)
-            if job.of_taps or c == count - 1:
+            weigh_row(&stencil, model, c, weights, span, job.taps, rows)
+            if job.taps or c == count - 1:
                 add_products(rows, count, span, job.products + task * count * count)
     return EQV_OK

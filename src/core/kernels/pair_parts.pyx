@@ -114,6 +114,8 @@ cdef public int pair_parts "VARIANT(pair_parts)"(
         return find_parts(job, tile, 1, HELD_RUNS, arena)
     if channels == 1:
         return find_parts(job, tile, 1, RUNS, arena)
+    if channels == 3 and can_hold_runs(job.pair.model.window):
+        return find_parts(job, tile, 3, HELD_RUNS, arena)
     if channels == 3:
         return find_parts(job, tile, 3, RUNS, arena)
     return find_parts(job, tile, channels, RUNS, arena)

@@ -1,10 +1,12 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 from libc.stdlib cimport llabs
+from libc.string cimport memcpy
 
 from capi cimport EQV_FLOAT32, EQV_FLOAT64, EQV_INT32, EQV_UINT8, EQV_UINT16, eqv_image
 from runtime.simd cimport (
-    LANES, SINGLE, any_lane, bits, equal, every_nth, from_bits, less, load, load_uint8, load_uint16,
-    real, select, splat, store, store_uint8, transpose, vbits, vmask, vreal,
+    LANES, SINGLE, any_lane, bits, equal, every_nth, from_bits, less, load, load_triples,
+    load_uint8, load_uint16, real, select, splat, store, store_uint8, to_real, transpose, vbits,
+    vmask, vreal,
 )
 from kernels.rows cimport DROP_PIXEL, DROP_VALUE, KEEP_VALUES, Loader, holds_reals, pixel_at
 
@@ -145,6 +147,28 @@ cdef public void split_channels "VARIANT(split_channels)"(
                         store(rows + (first + k) * span + i * LANES, square[k])
 
 
+cdef inline void split_triples(
+    const uint8_t* source, int64_t i, real origin, real scale, real* rows, int64_t span
+) noexcept nogil:
+    cdef vbits triples = load_triples(source + 3 * i)
+    cdef int c
+    for c in range(3):
+        store(rows + c * span + i, (to_real(triples >> 8 * c & 255) - origin) * scale)
+
+
+cdef void read_colour_bytes(
+    const uint8_t* source, int64_t count, real origin, real scale, real* rows, int64_t span
+) noexcept nogil:
+    """Of at least two vectors. Those go through a copy, beyond which it is safe to read."""
+    cdef uint8_t last[8 * LANES]
+    cdef int64_t rest = count - 2 * LANES, i
+    memcpy(last, source + 3 * rest, 6 * LANES)
+    for i from 0 <= i < rest by LANES:
+        split_triples(source, i, origin, scale, rows, span)
+    for i in range(2):
+        split_triples(last, i * LANES, origin, scale, rows + rest, span)
+
+
 cdef bint read_pixels(
     const Loader* loader, const eqv_image* image, const pixel* source, int64_t count, real* rows
 ) noexcept nogil:
@@ -153,7 +177,10 @@ cdef bint read_pixels(
     cdef int64_t channels = loader.channels, span = loader.span, c
     cdef bint finite = True, scaled = loader.first_is_scaled and image == loader.images[0]
     cdef double origin = 0 if scaled else loader.origin, scale = 1 if scaled else loader.scale
-    if (channels == 1 or channel_step == 1) and max(channels, 2) <= step <= max(channels, 4):
+    if (SINGLE and pixel is uint8_t and channels == step == 3 and channel_step == 1
+            and count >= 2 * LANES):
+        read_colour_bytes(<const uint8_t*>source, count, origin, scale, rows, span)
+    elif (channels == 1 or channel_step == 1) and max(channels, 2) <= step <= max(channels, 4):
         finite = convert(source, 1, (count - 1) * step + channels, origin, scale,
                          loader.interleaved)
         split_channels(loader.interleaved, step, channels, count, rows, span)

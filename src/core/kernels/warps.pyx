@@ -116,19 +116,23 @@ cdef inline void sample_part(
                                stride)
     cdef const real* steps
     cdef real* results
-    cdef Lookahead next_out
+    cdef Lookahead next_out, later_dx, later_dy
     cdef vreal value, dx, dy, fill = splat(warper.job.fill)
     cdef vmask known
     for y in range(part.top, part.bottom):
         steps = steps_at(warper, y, part.left)
         results = begin_row(warper.job.out, y, part.left, warper.results)
         next_out = look_ahead(warper.job.out, y + 1, part.left)
+        later_dx = look_ahead(warper.job.dx, y + warper.job.tiling.tile_height, part.left)
+        later_dy = look_ahead(warper.job.dy, y + warper.job.tiling.tile_height, part.left)
         for c in range(channels):
             plane.data = <float*>(first + c * warper.room)
             for i in range(ceil_divide(part.width, LANES)):
                 x = part.left - box.left + i * LANES
                 dx, dy = load(steps + i * LANES), load(steps + span + i * LANES)
                 fetch(next_out, i * LANES)
+                fetch(later_dx, i * LANES)
+                fetch(later_dy, i * LANES)
                 value = sample(&plane, x, y - box.top, dx, dy, taps, 0.5)
                 known = equal(value, value)
                 if not complete:

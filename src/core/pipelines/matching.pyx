@@ -1,19 +1,23 @@
 # Where a patch lies in an image, and how probable each place is.
 from libc.math cimport INFINITY, exp, log, log1p, sqrt
-from libc.stdint cimport int64_t
-from libc.string cimport memcpy
+from libc.stdint cimport int64_t, uint8_t
+from libc.string cimport memchr, memcpy, memset
 
 cimport capi
 from capi cimport (
-    EQV_FLOAT32, EQV_FLOAT64, EQV_INVALID, MATCH_DEFAULTS, PATCH_DEFAULTS, eqv_context,
+    EQV_FLOAT32, EQV_FLOAT64, EQV_INVALID, EQV_OK, MATCH_DEFAULTS, PATCH_DEFAULTS, eqv_context,
     eqv_image, eqv_match, eqv_match_options, eqv_patch_options, eqv_status,
 )
-from runtime cimport EMPTY_ARENA, Arena, fail, parallel_for, release, take
+from runtime cimport EMPTY_ARENA, Arena, fail, parallel_for, release, take, take_zeros
 from kernels.corners cimport Peak
-from kernels.patch_search cimport SearchJob, Tap, search_patch
+from kernels.fourier cimport Fourier, lay_turns, square_size
+from kernels.patch_search cimport (
+    OF_CHANNELS, OddsJob, SearchJob, Tap, convolve_patch, search_patch, sum_odds, transform_patch,
+)
+from kernels.patch_statistic cimport IMPRECISE
 from kernels.planes cimport Plane, plane_in, plane_size
 from kernels.rows cimport Loader, load_rows, open_loader, pixel_at
-from kernels.tiles cimport make_tiling
+from kernels.tiles cimport make_tiling, pixel_tiling, round_up
 from pipelines.checks cimport (
     bad_context, bad_count, bad_frame, bad_image, bad_options, bad_pointer, no_memory, values_in,
 )
@@ -23,6 +27,7 @@ from pipelines.peaks cimport Peaks, next_peak, open_peaks
 
 cdef enum:
     MOST_MISFIT = 16
+    MOST_SIDE = 2048  # of a convolution
     RIVALS = 256  # places that share the posterior, beyond those asked for
 
 
@@ -36,7 +41,7 @@ cdef void list_taps(SearchJob* job, Arena* arena) noexcept nogil:
     cdef Tap* in_order = <Tap*>take(arena, <int64_t>values_in(patch), sizeof(Tap))
     cdef Tap* taps = <Tap*>take(arena, <int64_t>values_in(patch), sizeof(Tap))
     cdef int64_t count = 0, at = 0, y, x, channel, step
-    loader.scale, loader.wants_weights = job.test.scale, True
+    loader.scale, loader.wants_weights, job.pivot = job.test.scale, True, 0
     for y in range(0 if arena.failed else patch.height):
         load_rows(&loader, y, 0, patch.width)
         for x in range(patch.width):
@@ -48,6 +53,7 @@ cdef void list_taps(SearchJob* job, Arena* arena) noexcept nogil:
         step += 1
     for x in range(count):
         taps[x], at = in_order[at], (at + step) % count
+        job.pivot += taps[x].value / count
     job.taps, job.count = taps, count
 
 
@@ -59,15 +65,13 @@ cdef inline eqv_image column_of(const double* field, int64_t count) noexcept nog
 
 cdef double misfit_elsewhere(const SearchJob* job, int64_t count) noexcept nogil:
     """That of the best rival that the test rejects, as far as the patch has the contrast."""
-    cdef double ratio = job.limit, mean = 0, squares = 0
+    cdef double ratio = job.limit, squares = 0
     cdef int64_t i
     for i in range(count - 1, 0, -1):
         if job.matches[i].log_p_value < log(1e-6):
             ratio = job.matches[i].statistic / job.matches[i].dof
     for i in range(job.count):
-        mean += job.taps[i].value / job.count
-    for i in range(job.count):
-        squares += (job.taps[i].value - mean) ** 2
+        squares += (job.taps[i].value - job.pivot) ** 2
     return max(min(ratio, 2 * job.test.precision * squares / job.count), 1)
 
 
@@ -75,8 +79,9 @@ cdef inline float score_at(const SearchJob* job, int64_t y, int64_t x) noexcept 
     return (<const float*>pixel_at(&job.scores, y, x))[0]
 
 
-cdef void weigh(
-    const SearchJob* job, int64_t count, const eqv_match_options* chosen
+cdef eqv_status weigh(
+    eqv_context* context, const SearchJob* job, int64_t count, const eqv_match_options* chosen,
+    Arena* arena
 ) noexcept nogil:
     """B / (1 + Σ B), with the Bayes ratios B of all places: the patch is in one at most."""
     cdef double ratio = (chosen.scene_sigma ** 2 / (2 * chosen.sigma ** 2) if chosen.scene_sigma
@@ -85,20 +90,58 @@ cdef void weigh(
     cdef double best = 1.0 / score_at(job, <int64_t>job.matches.y, <int64_t>job.matches.x)
     cdef double whole = exp(slope * (best - 1) - job.count / 2.0 * log(ratio) - log(chosen.prior)
                             + log1p(-chosen.prior))
-    cdef float least = max(1 / (best + 40 / slope), 1e-30), score
-    cdef float* row
-    cdef int64_t y, x, i
-    cdef bint counts
-    for y in range(job.scores.height):
-        row, counts = <float*>pixel_at(&job.scores, y, 0), False
-        for x in range(job.scores.width):
-            counts |= row[x] >= least
-        for x in range(job.scores.width if counts else 0):
-            if row[x] >= least:
-                whole += exp(slope * (best - 1.0 / row[x]))
+    cdef OddsJob odds = OddsJob(&job.scores, slope, best, NULL,
+                                pixel_tiling(job.scores.height, job.scores.width, 1))
+    cdef float score
+    cdef int64_t i
+    odds.totals = <double*>take(arena, odds.tiling.count, sizeof(double))
+    cdef eqv_status status = no_memory(context) if arena.failed else parallel_for(
+        context, sum_odds, &odds, odds.tiling.count, 0.3 * values_in(&job.scores))
+    for i in range(0 if status else odds.tiling.count):
+        whole += odds.totals[i]
     for i in range(count):
         score = score_at(job, <int64_t>job.matches[i].y, <int64_t>job.matches[i].x)
         job.matches[i].posterior = min(exp(slope * (best - 1.0 / score)) / whole, 1)
+    return status
+
+
+cdef int search_again(const void* work, int64_t task, Arena* arena) noexcept nogil:
+    cdef SearchJob job = (<const SearchJob*>work)[0]
+    cdef int status = convolve_patch(work, task, arena) if job.given_up[task] else EQV_OK
+    job.given_up = NULL
+    return search_patch(&job, task, arena) if status == IMPRECISE else status
+
+
+cdef void plan_tiles(SearchJob* job, Arena* arena) noexcept nogil:
+    """Each is a whole number of the blocks that one convolution gives."""
+    cdef const eqv_image* patch = job.test.a
+    cdef int64_t side = 64
+    while 2 * side < 5 * max(patch.height, patch.width):
+        side *= 2
+    cdef int64_t rows = side - patch.height + 1, columns = side - patch.width + 1
+    job.tiling = make_tiling(job.scores.height, job.scores.width, round_up(64, rows),
+                             round_up(256, columns) // 16 * 16)
+    job.fourier, job.spectra = Fourier(side, NULL), NULL
+    job.given_up = <uint8_t*>take(arena, job.tiling.count, 1) if side <= MOST_SIDE else NULL
+
+
+cdef eqv_status score_places(eqv_context* context, SearchJob* job, Arena* arena) noexcept nogil:
+    cdef int64_t tasks = job.tiling.count, spectra = OF_CHANNELS + job.test.a.channels
+    cdef int64_t size = square_size(&job.fourier)
+    cdef double places = values_in(&job.scores)
+    if job.given_up != NULL:
+        memset(job.given_up, False, tasks)
+    cdef eqv_status status = parallel_for(context, search_patch, job, tasks, 2 * places)
+    if status or job.given_up == NULL or memchr(job.given_up, True, tasks) == NULL:
+        return status
+    if job.spectra == NULL:
+        job.fourier.turns = <double*>take(arena, job.fourier.side, sizeof(double))
+        job.spectra = <double*>take_zeros(arena, spectra * size, sizeof(double))
+        if arena.failed:
+            return no_memory(context)
+        lay_turns(&job.fourier)
+        status = parallel_for(context, transform_patch, job, spectra, spectra * size)
+    return status or parallel_for(context, search_again, job, tasks, 8 * places)
 
 
 cdef eqv_status find_places(
@@ -120,17 +163,19 @@ cdef eqv_status find_places(
         return fail(context, EQV_INVALID, "patch has no measured pixel")
     job.scores = capi.eqv_packed(scores.data, EQV_FLOAT32, height, width, 1)
     job.scores.row_stride, job.matches = scores.stride * sizeof(float), NULL
-    job.tiling = make_tiling(height, width, max(2 * patch.height, 64), max(4 * patch.width, 256))
+    plan_tiles(job, arena)
+    if arena.failed:
+        return no_memory(context)
     # Large patches tell close rivals apart, and a tight limit drops the other places sooner.
     job.limit = min(2 + 400.0 / job.count, MOST_MISFIT)
     while True:
-        status = (parallel_for(context, search_patch, job, job.tiling.count, 2.0 * height * width)
-                  or open_peaks(context, &scores, 0, arena, &peaks))
+        status = score_places(context, job, arena) or open_peaks(context, &scores, 0, arena, &peaks)
         if status:
             return status
         if peaks.left or job.limit == MOST_MISFIT:
             break
         job.limit = min(2.5 * job.limit, MOST_MISFIT)
+    job.given_up = NULL
     job.matches = <eqv_match*>take(arena, min(most, peaks.left), sizeof(eqv_match))
     if arena.failed:
         return no_memory(context)
@@ -185,7 +230,7 @@ cdef public eqv_status eqv_match_patch(
         context, &job, min(count, image.height * image.width) + RIVALS, &arena, &places)
     found[0] = 0 if status else min(count, places)
     if found[0]:
-        weigh(&job, places, &chosen)
+        status = weigh(context, &job, places, &chosen, &arena)
         memcpy(matches, job.matches, found[0] * sizeof(eqv_match))
     release(&arena)
     return status

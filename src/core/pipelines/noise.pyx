@@ -222,7 +222,7 @@ cdef Line fit_line(const Blocks* blocks) noexcept nogil:
             peak = i
     for i in range(blocks.count):
         if is_typical(blocks, i) and blocks.places[i].below < peak:
-            weight, x = expected(blocks, i) ** -2, blocks.levels[i]
+            weight, x = 1 / expected(blocks, i) ** 2, blocks.levels[i]
             total, first, second = total + weight, first + weight * x, second + weight * x * x
             response += weight * blocks.variances[i]
             cross += weight * x * blocks.variances[i]

@@ -23,6 +23,7 @@ from pipelines.robust cimport sample_quantile
 
 cdef enum:
     CELLS = 4096
+    NEAREST = 4       # of the taps
     SPAN_PIXELS = 40  # the least between the light field's knots
 
 
@@ -37,9 +38,9 @@ cdef eqv_status measure_cells(Work* work) noexcept nogil:
     return status
 
 
-cdef eqv_status measure_products(Work* work, bint of_taps) noexcept nogil:
+cdef eqv_status measure_products(Work* work, int taps) noexcept nogil:
     """Over the cells that agree with the lighting. Leaves the total in the first square."""
-    cdef int64_t side = TAPS + 1 if of_taps else work.model.channels, i, task
+    cdef int64_t side = taps + 1 if taps else work.model.channels, i, task
     cdef int64_t stride = 1 + work.job.grid.rows.count * work.model.width // 16384
     cdef int64_t tasks = (work.job.grid.rows.count + stride - 1) // stride
     cdef const Lighting* light
@@ -49,9 +50,9 @@ cdef eqv_status measure_products(Work* work, bint of_taps) noexcept nogil:
         for c in range(work.model.channels):
             light = work.lights + c
             work.weights[i] = min(work.weights[i],
-                                  light.weights[i] if of_taps else <double>(light.weights[i] > 0))
+                                  light.weights[i] if taps else <double>(light.weights[i] > 0))
     memset(work.products, 0, tasks * side * side * sizeof(double))
-    cdef ProductJob job = ProductJob(work.job.pair, work.job.grid, work.weights, of_taps, stride,
+    cdef ProductJob job = ProductJob(work.job.pair, work.job.grid, work.weights, taps, stride,
                                      work.products)
     cdef eqv_status status = parallel_for(
         work.context, pair_products_f32, &job, tasks,
@@ -62,22 +63,27 @@ cdef eqv_status measure_products(Work* work, bint of_taps) noexcept nogil:
     return status
 
 
-cdef bint fit_shake(Work* work) noexcept nogil:
-    """The filter that best predicts the residual, if a plain shift explains some of it."""
-    cdef int side = TAPS + 1, axis, j, k
+cdef bint shows_shift(const Work* work) noexcept nogil:
+    """From the products of the four nearest taps: whether a plain shift explains some residual."""
+    cdef int side = NEAREST + 1, axis
     cdef const double* products = work.products
-    cdef const double* cross = products + TAPS * side
-    cdef double normal[TAPS * TAPS]
-    cdef double taps[TAPS]
+    cdef const double* cross = products + NEAREST * side
     cdef double explained = 0, energy, along
-    for axis in range(0, 4, 2):
+    for axis in range(0, NEAREST, 2):
         energy = (products[axis * (side + 1)] + products[(axis + 1) * (side + 1)]
                   - 2 * products[(axis + 1) * side + axis])
         along = cross[axis + 1] - cross[axis]
         explained += along * along / energy if energy > 0 else 0
-    if not (work.model.shakes
-            or explained > (0.003 + 10.0 / work.count / work.model.window) * cross[TAPS]):
-        return False
+    return explained > (0.003 + 10.0 / work.count / work.model.window) * cross[NEAREST]
+
+
+cdef bint fit_shake(Work* work) noexcept nogil:
+    """The filter that best predicts the residual, from the products of all taps."""
+    cdef int side = TAPS + 1, j, k
+    cdef const double* products = work.products
+    cdef const double* cross = products + TAPS * side
+    cdef double normal[TAPS * TAPS]
+    cdef double taps[TAPS]
     for j in range(TAPS):
         taps[j] = cross[j]
         for k in range(j + 1):
@@ -181,18 +187,22 @@ cdef void summarise(Work* work, bint related) noexcept nogil:
 
 
 cdef eqv_status fit_light_and_shake(Work* work) noexcept nogil:
-    cdef eqv_status status
+    cdef eqv_status status = EQV_OK
     cdef bint moved = True, shaken
     cdef int iteration, c
     for c in range(work.model.channels):
         refine_lighting(work.lights + c, True)
     for iteration in range(3):
-        shaken = False
-        if iteration <= work.model.shakes and not work.fit.a_is_model:
-            status = measure_products(work, True)
-            if status:
-                return status
-            shaken = fit_shake(work)
+        if iteration == 0 and not work.fit.a_is_model:
+            status = measure_products(work, NEAREST)
+            shaken = not status and shows_shift(work)
+        else:
+            shaken = iteration == 1 and work.model.shakes
+        if shaken:
+            status = measure_products(work, TAPS)
+            shaken = not status and fit_shake(work)
+        if status:
+            return status
         if not (moved or shaken):
             break
         status = measure_cells(work)
@@ -255,7 +265,7 @@ cdef eqv_status fit_all(Work* work) noexcept nogil:
         status = fit_noise(work, False)
     if not (status or work.fit.keeps_noise or work.fit.a_is_model):
         if related and model.channels > 1:
-            status = measure_products(work, False)
+            status = measure_products(work, 0)
         fit_mixing(work, related)
     if not status:
         summarise(work, related)

@@ -41,6 +41,10 @@ cdef int64_t draw_sample(
     for i in range(count):
         usable += not isnan(values[i])
     cdef int64_t step = (usable + most - 1) // most | 1  # odd: grids have even periods
+    if usable == count:
+        for i in range(count // step):
+            sample[i] = values[(i + 1) * step - 1]
+        return count // step
     for i in range(count):
         sample[kept] = values[i]
         credit += not isnan(values[i])

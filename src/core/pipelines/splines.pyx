@@ -72,21 +72,22 @@ cdef public void fit_variances "eqv_fit_variances"(
     cdef double weights[KNOTS]
     cdef double typical = sample_quantile(variances, count, 0.15), expected, observed
     cdef double extent = knots.starts[KNOTS] - knots.starts[1], reach
-    cdef int64_t i
+    cdef int64_t step, i
     cdef int iteration, k
     typical = typical if typical > least else least
     for k in range(KNOTS):
         values[k] = typical
     for iteration in range(4):
         memset(&fit, 0, sizeof(fit))
-        for i in range(count):
+        step = 1 + 2 * (count // 8192) if iteration < 2 else 1  # a sample finds the way
+        for i from 0 <= i < count by step:
             observed = variances[i]
             # At first each point sets its own weight, which copes with any range and with
             # outliers, but reads low.
             expected = (
                 observed + typical if iteration == 0 else max(value_at(values, places[i]), least))
             if observed < 4 * expected:
-                add_point(&fit, places[i], 0.5 * dof / (expected * expected),
+                add_point(&fit, places[i], 0.5 * dof * step / (expected * expected),
                           observed - value_at(values, places[i]))
         for k in range(1, KNOTS - 1):  # over the whole range, the slope may change by a few values
             reach = knots.starts[k + 2] - knots.starts[k]

@@ -118,6 +118,26 @@ PRIMITIVE vreal v_load_uint16(const uint16_t *p)
 #endif
 }
 
+/* Three bytes into the low end of each lane. It may read a whole vector. */
+PRIMITIVE vbits v_load_triples(const uint8_t *p)
+{
+#if defined(__AVX2__) && EQV_SINGLE
+    vbits order = v_lane_numbers() % 4 * 0x03030303 + 0x03020100;
+#if defined(__AVX512F__)
+    vbits words = v_lane_numbers() - v_lane_numbers() / 4;
+    __m512i all = _mm512_permutexvar_epi32((__m512i)words, _mm512_loadu_si512(p));
+    return (vbits)_mm512_shuffle_epi8(all, (__m512i)order);
+#else
+    return (vbits)_mm256_shuffle_epi8(_mm256_loadu2_m128i((void *)(p + 12), (void *)p),
+                                      (__m256i)order);
+#endif
+#else
+    vbits v;
+    EACH_LANE v[lane] = p[3 * lane] | p[3 * lane + 1] << 8 | p[3 * lane + 2] << 16;
+    return v;
+#endif
+}
+
 /* The values are whole numbers from 0 to 255. */
 PRIMITIVE void v_store_uint8(uint8_t *p, vreal v)
 {
@@ -136,12 +156,16 @@ PRIMITIVE void v_store_uint8(uint8_t *p, vreal v)
 
 #if defined(__AVX512F__)
 typedef BY_PRECISION(__mmask16, __mmask8) vmask;
-#define COMPARE(a, op, b, code) BY_PRECISION(_mm512_cmp_ps_mask, _mm512_cmp_pd_mask)(a, b, code)
+#define COMPARE(a, op, b, name, code) BY_PRECISION(_mm512_cmp_ps_mask, _mm512_cmp_pd_mask)(a, b, code)
 PRIMITIVE vreal v_select(vmask m, vreal yes, vreal no) { return NATIVE(mask_blend)(m, no, yes); }
 PRIMITIVE unsigned v_flags(vmask m) { return m; }
 #else
 typedef vint vmask;
-#define COMPARE(a, op, b, code) (vmask)(a op b)
+#if defined(__x86_64__) && !defined(__AVX2__) /* GCC 12 can fail on the operators for doubles */
+#define COMPARE(a, op, b, name, code) (vmask)NATIVE(name)(a, b)
+#else
+#define COMPARE(a, op, b, name, code) (vmask)(a op b)
+#endif
 PRIMITIVE vreal v_select(vmask m, vreal yes, vreal no)
 {
 #if defined(__AVX2__)
@@ -171,9 +195,9 @@ PRIMITIVE vbits v_add_where(vmask m, vbits v, unsigned_whole n)
     return v + ((vbits)m & n);
 #endif
 }
-PRIMITIVE vmask v_less(vreal a, vreal b) { return COMPARE(a, <, b, _CMP_LT_OQ); }
-PRIMITIVE vmask v_at_most(vreal a, vreal b) { return COMPARE(a, <=, b, _CMP_LE_OQ); }
-PRIMITIVE vmask v_equal(vreal a, vreal b) { return COMPARE(a, ==, b, _CMP_EQ_OQ); }
+PRIMITIVE vmask v_less(vreal a, vreal b) { return COMPARE(a, <, b, cmplt, _CMP_LT_OQ); }
+PRIMITIVE vmask v_at_most(vreal a, vreal b) { return COMPARE(a, <=, b, cmple, _CMP_LE_OQ); }
+PRIMITIVE vmask v_equal(vreal a, vreal b) { return COMPARE(a, ==, b, cmpeq, _CMP_EQ_OQ); }
 
 /* ---- Arithmetic: min and max give their second argument if either is NaN ---- */
 

@@ -23,6 +23,7 @@ cdef extern from "simd.h" nogil:
     void store "v_store"(real* p, vreal v)
     vreal load_uint8 "v_load_uint8"(const uint8_t* p)
     vreal load_uint16 "v_load_uint16"(const uint16_t* p)
+    vbits load_triples "v_load_triples"(const uint8_t* p)
     void store_uint8 "v_store_uint8"(uint8_t* p, vreal v)
     void prefetch "v_prefetch"(const char* p)
     real lane "v_lane"(vreal v, int lane)
