@@ -164,6 +164,18 @@ def test_watch_reads_a_folder_in_natural_order(rng, facts, tmp_path):
     assert iio.imread(result["video"], plugin="pyav").shape == (12, 90, 122, 3)
 
 
+def test_watch_resumes_from_its_model(rng, facts, refusal, tmp_path):
+    frames = np.array(make_frames(rng, 12))
+    np.save("empty.npy", frames[:11])
+    np.save("last.npy", frames[11:])
+    assert not events_of(facts("watch", "empty.npy", "--model", "street.eqv"))
+    (event,) = events_of(facts("watch", "last.npy", "--model", "street.eqv"))
+    assert event["regions"][0]["box"] == BOX and ev.BackgroundModel.load("street.eqv").frames == 12
+    (tmp_path / "notes.txt").write_text("mine")
+    assert "cannot resume" in refusal("watch", "last.npy", "--model", "notes.txt")
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
 def test_watch_reads_a_video(rng, facts):
     frames = np.array(make_frames(rng, 12, colour=True))[:, :, :120]
     iio.imwrite("in.mkv", frames, plugin="pyav", codec="ffv1", out_pixel_format="bgr0", fps=10)

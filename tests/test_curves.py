@@ -69,6 +69,24 @@ def test_a_short_arc_has_no_bias_and_a_wide_error(rng):
 
 
 @pytest.mark.parametrize(
+    ("fit", "truth", "arc", "least"),
+    [
+        (ev.fit_circle, (0, 0, 30), 0.5, 0.94),
+        (ev.fit_circle, (0, 0, 30), 0.3, 0.94),
+        (ev.fit_ellipse, (0, 0, 50, 30, 0), 1.6, 0.87),
+    ],
+)
+def test_intervals_widen_where_the_size_is_barely_fixed(rng, fit, truth, arc, least):
+    found = fit(noisy(rng, truth, 30, 0.5, (3000,), arc), sigma=0.5)
+    assert least < coverage(found, truth).min() < 0.985
+    assert (found.converged & found.undetermined[:, 2]).any()
+
+
+def test_no_sets_give_no_fits():
+    assert ev.fit_circle([]).parameters.shape == (0, 3)
+
+
+@pytest.mark.parametrize(
     ("scatter", "radius"), [("edge_string", 63.722813), ("isotropic", 67.015621)]
 )
 def test_the_curvature_term(scatter, radius):

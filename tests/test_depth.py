@@ -149,3 +149,16 @@ def test_missing_estimates_are_left_out():
 def test_fusion_names_bad_arguments(means, covariances, message):
     with pytest.raises(ValueError, match=message):
         ev.fuse(means, covariances)
+
+
+def test_lost_tracks_give_no_depth():
+    points = np.array([[300.0, 200], [350, 260]])
+    tracks = ev.Tracks(
+        np.add(points, (20, 0)), np.stack([COVARIANCE] * 2), np.array([True, False]), None
+    )
+    found = ev.inverse_depth(points, tracks, camera=MOTION["camera"], translation=(0.2, 0, 0))
+    assert found.flags.tolist() == [0, FLAG.UNMEASURED] and found.depth[0] == pytest.approx(5)
+
+
+def test_fusion_of_a_large_mean_with_a_tiny_variance():
+    assert ev.fuse([1e200, 1e200], [1e-200, 1e-200]).mean == 1e200

@@ -190,3 +190,20 @@ def test_the_test_finds_a_difference_and_needs_counts(rng):
         assert ev.histogram_test(*same).p_value == 1
     with pytest.raises(ValueError, match="whole numbers"):
         ev.histogram_test([0.5, 0.5], [1, 1])
+
+
+def test_a_column_from_opencv_is_one_histogram():
+    h, k = np.float32([[50], [3], [0]]), np.float32([[2], [9], [40]])
+    assert ev.hellinger(h, k) == ev.hellinger(h.ravel(), k.ravel())
+    assert ev.histogram_test(h, k).p_value < 1e-9
+    assert ev.entropy(h) == ev.entropy(h.ravel())
+    assert ev.chi_square(h, k, axis=1).shape == (3,)
+
+
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [("a.png", "read the file"), (None, "not NoneType"), (np.histogram([1, 2]), "h must be one")],
+)
+def test_what_is_no_array_is_named(value, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        ev.histogram_test(value, [1, 2])

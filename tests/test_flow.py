@@ -254,3 +254,14 @@ def test_a_turning_pattern_is_not_taken_for_a_far_shift(rng):
     a = motions.surface(rng, (300, 380)) / 2 + 80 * (np.hypot(x % 64 - 32, y % 72 - 36) < 22)
     flow = ev.optical_flow(a, ndimage.rotate(a, 8, reshape=False, mode="reflect"))
     assert abs(flow.vectors[150, 190]).max() < 1 and flow.valid.mean() > 0.5
+
+
+def test_a_small_fast_object_is_found_or_doubted(rng):
+    shares = []
+    for _ in range(8):
+        a = motions.surface(rng, (200, 200))
+        b = a.copy()
+        a[80:104, 80:104] = b[80:104, 104:128] = motions.surface(rng, (24, 24))
+        flow = ev.optical_flow(rng.normal(a, 2), rng.normal(b, 2))
+        shares.append(np.mean((flow.valid & (abs(flow.dx - 24) > 3))[80:104, 80:104]))
+    assert np.mean(shares) < 0.1

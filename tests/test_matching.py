@@ -112,7 +112,9 @@ def test_a_black_place_is_no_match_at_any_gain(rng):
     assert tuple(found.boxes[0]) == (9, 9, 15, 15)
 
 
-@pytest.mark.parametrize("model", [{}, {"light_sigma": 0.1}, {"light_sigma": 0.1, "offset_sigma": 3}])
+@pytest.mark.parametrize(
+    "model", [{}, {"light_sigma": 0.1}, {"light_sigma": 0.1, "offset_sigma": 3}]
+)
 @pytest.mark.parametrize("flaw", [None, np.nan, 1e30])
 @pytest.mark.parametrize("channels", [1, 2])
 def test_a_scene_no_stronger_than_its_noise_is_searched_in_full(rng, model, flaw, channels):

@@ -232,3 +232,12 @@ def test_a_slope_against_unix_time(rng):
     )
     assert far.converged
     assert_allclose([far.parameters[1], far.errors[1]], [near.parameters[1], near.errors[1]], 0.01)
+
+
+def test_a_model_in_float32_converges(rng):
+    data = rng.normal(decay([5, 0.7]), 0.1)
+    single = ev.fit_model(lambda p: decay(p).astype(np.float32), data, [1, 1])
+    double = ev.fit_model(decay, data, [1, 1])
+    assert single.converged
+    assert_allclose(single.parameters, double.parameters, atol=0.01 * double.errors.min())
+    assert_allclose(single.errors, double.errors, rtol=0.01)

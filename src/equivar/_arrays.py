@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from os import PathLike
 from typing import Any, TypeAlias, cast
 
 import numpy as np
@@ -23,11 +24,16 @@ def real_array(name: str, value: ArrayLike) -> tuple[Array, Array | None]:
         array = value
     else:
         only_dlpack = hasattr(value, "__dlpack__") and not hasattr(value, "__array__")
-        array = np.from_dlpack(cast(Any, value)) if only_dlpack else np.asarray(value)
+        try:
+            array = np.from_dlpack(cast(Any, value)) if only_dlpack else np.asarray(value)
+        except ValueError as error:
+            raise ValueError(f"{name} must be one array: {error}") from None
         if isinstance(value, np.ma.MaskedArray) and value.mask is not np.ma.nomask:
             hidden = np.asarray(value.mask)
     if array.dtype.kind not in "buif":
-        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
+        found = type(value).__name__ if array.dtype == object and not array.ndim else array.dtype
+        hint = "; read the file first" if isinstance(value, str | PathLike) else ""
+        raise TypeError(f"{name} must hold real numbers, not {'a path' if hint else found}{hint}")
     return array, hidden
 
 

@@ -21,13 +21,14 @@ from ._arrays import (
 from ._checks import normal_reach
 from .flow import Flow
 from .tails import Tails
+from .tracking import Tracks
 
 
 class DepthFlag(enum.IntFlag):
     """Why a depth is not valid."""
 
     UNMEASURED = 1
-    """The match is missing, or its flow is not valid."""
+    """The match is missing, or its flow or track is not valid."""
     NO_PARALLAX = 2
     """Depth does not move this point: the camera only turned, or heads straight for it."""
     AT_EPIPOLE = 4
@@ -77,24 +78,24 @@ class InverseDepth(Tails):
 
 def inverse_depth(
     points_a: Flow | ArrayLike,
-    points_b: ArrayLike | None = None,
+    points_b: Tracks | ArrayLike | None = None,
     covariance: ArrayLike | None = None,
     *,
     camera: ArrayLike,
-    rotation: ArrayLike,
     translation: ArrayLike,
+    rotation: ArrayLike = ((1, 0, 0), (0, 1, 0), (0, 0, 1)),
     camera_b: ArrayLike | None = None,
     workers: int | None = None,
 ) -> InverseDepth:
     """The maximum-likelihood inverse depth of matched points, or of each pixel of a `Flow`.
 
-    `covariance` is that of `points_b`: 2 x 2, for all points or for each. `camera` is the 2 x 3
-    or 3 x 3 calibration matrix, and `camera_b` the second view's if it differs. A point X of the
-    first view is R X + `translation` in the second; `rotation` is R, or its rotation vector.
+    `points_b` is `Tracks`, or points with a `covariance`: 2 x 2, for all or for each. `camera` is
+    the 2 x 3 or 3 x 3 calibration matrix, and `camera_b` the second view's if it differs. A point X
+    of the first view is R X + `translation` in the second; `rotation` is R, or its rotation vector.
 
     >>> found = inverse_depth(
     ...     [(50, 40)], [(40, 40)], np.eye(2), camera=[[100, 0, 50], [0, 100, 40]],
-    ...     rotation=np.eye(3), translation=(-0.5, 0, 0))
+    ...     translation=(-0.5, 0, 0))
     >>> found.depth.round(6), np.sqrt(found.variance).round(6)
     (array([5.]), array([0.02]))
     """
@@ -110,8 +111,13 @@ def inverse_depth(
         given = [*map(native, (flow.dx, flow.dy, flow.var_x, flow.var_y, flow.cov_xy))]
         given.append(np.asarray(flow.valid, bool))
     else:
+        if isinstance(points_b, Tracks):
+            if covariance is not None:
+                raise TypeError("Tracks hold their own covariance")
+            covariance = points_b.covariance
+            points_b = np.where(points_b.valid[:, None], points_b.points, np.nan)
         if points_b is None or covariance is None:
-            raise TypeError("a list of points needs points_b and covariance")
+            raise TypeError("a list of points needs Tracks, or both points_b and covariance")
         first = as_points("points_a", points_a)
         given, starts = _as_flow(first, points_b, covariance), (first[None], None)
     maps = [*empty_maps(3, given[0].shape, map_dtype(given[0])), np.empty(given[0].shape, "u1")]

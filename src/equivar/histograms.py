@@ -139,6 +139,8 @@ def as_rows(axis: int, **named: Any) -> list[Array]:
             first = first or value
             first._check_edges(value)
         array = nan_where_hidden(name, value._rows() if isinstance(value, Histogram) else value)
+        if axis == -1 and array.shape[1:] == (1,) and not isinstance(value, Histogram):
+            array = array[:, 0]  # one histogram, as from OpenCV 4
         if axis not in range(-array.ndim, array.ndim) or array.shape[axis] == 0:
             raise ValueError(f"{name} of shape {array.shape} has no bins along axis {axis!r}")
         rows.append(array if axis == -1 else np.moveaxis(array, axis, -1))

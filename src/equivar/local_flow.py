@@ -64,8 +64,8 @@ def flow_sums(
 def lucas_kanade(
     a: ArrayLike,
     b: ArrayLike,
-    *,
     window: int = 7,
+    *,
     sigma: float | None = None,
     mask: ArrayLike | None = None,
     channel_axis: int | None = None,

@@ -281,9 +281,9 @@ def estimate_noise(
     One frame needs some flat areas, and its fixed pattern counts as noise. Repeats are compared
     each with the next; flicker and small moving objects do no harm.
     """
-    if len(frames) == 1 and channel_axis is None and np.ndim(frames[0]) == 3:
+    if len(frames) == 1 and np.ndim(frames[0]) == 3 + (channel_axis is not None):
         raise ValueError(
-            "the frame has 3 axes; for colour pass channel_axis, and for a stack of repeats "
+            "the frame has an axis too many; for colour pass channel_axis, and for repeats "
             "call estimate_noise(*stack)"
         )
     images = [as_image("a frame", frame, channel_axis, mask) for frame in frames]

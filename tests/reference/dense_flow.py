@@ -149,4 +149,6 @@ def optical_flow(first, second):
             flow = near_median(flow)
         coarse = enlarge(doubt, a.shape).reshape(2, 2, *a.shape)
         doubt = covariance(a, b, flow, coarse).reshape(4, *a.shape)
-    return np.dstack(flow), np.dstack(doubt).reshape(*a.shape, 2, 2) + 0.013 * np.eye(2)
+    c = 0.85 * np.dstack(doubt).reshape(*a.shape, 2, 2)
+    stray = 6 * np.maximum(np.linalg.det(c) / np.trace(c, axis1=2, axis2=3) - 1, 0)
+    return np.dstack(flow), c + (0.013 + stray)[..., None, None] * np.eye(2)

@@ -246,6 +246,27 @@ cdef bint drop_lone_points(Fitter* fitter, int kind, const double* factor) noexc
     return points.count < count
 
 
+cdef void widen_for_short_arcs(int kind, eqv_curve* fit) noexcept nogil:
+    """On a short arc it is 1 / size that is normal, so the size may be far larger than Fisher's
+    error says. The error grows until 1.96 of it reach the size's one-sided 95% bound, and the
+    other parameters' as far as they go with the size. The bound's second-order term is from
+    simulations: a flat arc may even bend the other way."""
+    cdef double along[ELLIPSE]
+    cdef double variance = fit.covariance[2][2], share = sqrt(variance) / fit.parameters[2]
+    cdef double slack = 1 - (1.645 + kind * share) * share
+    cdef int j, k
+    if not slack < 1.645 / 1.96:
+        return
+    memcpy(along, fit.covariance[2], sizeof(along))
+    for j in range(kind):
+        for k in range(kind):
+            if slack > 0:
+                fit.covariance[j][k] += (
+                    ((1.645 / 1.96 / slack) ** 2 - 1) * (along[j] * along[k]) / variance)
+            else:
+                fit.covariance[j][k] = INFINITY if j == k else 0
+
+
 cdef void report(
     const Fitter* fitter, int kind, const double* factor, eqv_curve* fit
 ) noexcept nogil:
@@ -295,6 +316,7 @@ cdef void report(
                 squares += solved[i] * gradients[k][i]
             fit.covariance[j][k] = fit.covariance[k][j] = (
                 variance * squares if known else INFINITY if j == k else 0)
+    widen_for_short_arcs(kind, fit)
 
 
 cdef inline void fit_row(

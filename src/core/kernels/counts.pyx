@@ -19,6 +19,7 @@ cdef enum:
     CHUNK = 64
     TURNS = 8
     SMALL_TABLE = 256 + 16  # places; not a power of two, so that the tables do not alias
+    LARGEST_TURN = 8192  # places of a table that takes turns
     WORDS = 65536
 
 ctypedef fused place:
@@ -32,7 +33,7 @@ cdef struct Counter:
     Loader weights
     int bytes          # of a pixel that indexes the table as it is; 0: it does not
     int64_t size       # of a table, whose last place is for missing pixels; 0: none
-    bint takes_turns
+    int64_t turn       # from one table to the next, where they take turns; else 0
     uint32_t* table
     uint32_t* pairs    # a table of two neighbours at once, beside it; or null
     double* sums       # instead, with weights
@@ -41,13 +42,13 @@ cdef struct Counter:
 
 
 cdef inline void tally(
-    const place* places, int64_t count, bint takes_turns, uint32_t* table
+    const place* places, int64_t count, int64_t turn, uint32_t* table
 ) noexcept nogil:
     cdef int64_t i
     cdef int k
     for i in range(count // TURNS):
         for k in range(TURNS):
-            table[(k * SMALL_TABLE if takes_turns else 0) + places[i * TURNS + k]] += 1
+            table[k * turn + places[i * TURNS + k]] += 1
     for i in range(count // TURNS * TURNS, count):
         table[places[i]] += 1
 
@@ -128,9 +129,9 @@ cdef void count_pairs(const uint8_t* pixels, int64_t count, const Counter* count
     """Two neighbours in one increment. In a photograph they stay near the table's diagonal."""
     cdef int64_t first = <uintptr_t>pixels % 2, pairs = (count - first) // 2
     if pixels[0] == pixels[count // 2] == pixels[count - 1]:  # flat, where all would wait for one
-        tally(pixels, count, True, counter.table)
+        tally(pixels, count, SMALL_TABLE, counter.table)
         return
-    tally(<const uint16_t*>(pixels + first), pairs, False, counter.pairs)
+    tally(<const uint16_t*>(pixels + first), pairs, 0, counter.pairs)
     counter.table[pixels[0]] += first
     counter.table[pixels[count - 1]] += (count - first) % 2
 
@@ -143,7 +144,7 @@ cdef void count_cell_pairs(
     cdef int64_t i
     for i in range(count // 2):
         pairs[i] = cells[2 * i] * size + cells[2 * i + 1]
-    tally(pairs, count // 2, False, counter.pairs)
+    tally(pairs, count // 2, 0, counter.pairs)
     counter.table[cells[count - 1]] += count % 2
 
 
@@ -172,17 +173,17 @@ cdef void count_levels(const Binning* binning, const Counter* counter, Batch bat
         if counter.pairs != NULL and batch.count:
             count_pairs(pixels, batch.count, counter)
         else:
-            tally(pixels, batch.count, True, counter.table)
+            tally(pixels, batch.count, SMALL_TABLE, counter.table)
         return
     pack_words(image, batch, False, counter.words)
     if binning.count == 2:
         pack_words(&binning.axes[1].image, batch, True, counter.words)
     if image.mask != NULL:
         batch.count = keep_unmasked(image, batch, counter.words)
-    if counter.takes_turns:
-        tally(counter.words, batch.count, True, counter.table)
+    if counter.turn:  # constant turns are faster
+        tally(counter.words, batch.count, SMALL_TABLE, counter.table)
     else:
-        tally(counter.words, batch.count, False, counter.table)
+        tally(counter.words, batch.count, 0, counter.table)
 
 
 cdef inline void read_cells(
@@ -203,10 +204,8 @@ cdef void count_cells(const CountJob* job, const Counter* counter, Batch batch) 
     elif counter.pairs != NULL and not (
             cells[0] == cells[batch.count // 2] == cells[batch.count - 1]):
         count_cell_pairs(cells, batch.count, counter)
-    elif counter.takes_turns:
-        tally(cells, batch.count, True, counter.table)
     else:
-        tally(cells, batch.count, False, counter.table)
+        tally(cells, batch.count, counter.turn, counter.table)
 
 
 cdef inline int64_t bin_of(const Axis* axis, int64_t slot, bint clamps) noexcept nogil:
@@ -289,9 +288,9 @@ cdef void count_tile(
             count_cells(job, counter, batch)
         else:
             count_sparsely(job, counter, batch, counts)
-    for k in range(1, TURNS if counter.takes_turns else 0):
+    for k in range(1, TURNS if counter.turn else 0):
         for i in range(counter.size):
-            counter.table[i] += counter.table[k * SMALL_TABLE + i]
+            counter.table[i] += counter.table[k * counter.turn + i]
     if counter.pairs != NULL:
         fold_pairs(counter)
     if counter.bytes:
@@ -336,14 +335,17 @@ cdef public int count_pixels "VARIANT(count_pixels)"(
     cdef bint is_sparse = 2 * pixels < binning.cells
     counter.bytes = 0 if is_sparse else level_bytes(job, pixels)
     counter.size = 1 << 8 * counter.bytes if counter.bytes else 0 if is_sparse else binning.cells
-    counter.takes_turns = 0 < counter.size <= SMALL_TABLE and job.weights == NULL
-    cdef int64_t places = TURNS * SMALL_TABLE if counter.takes_turns else counter.size
+    counter.turn = 0
+    if job.weights == NULL and 0 < counter.size <= max(SMALL_TABLE,
+                                                       min(LARGEST_TURN, pixels // 64)):
+        counter.turn = max(counter.size, SMALL_TABLE) | 16
+    cdef int64_t places = max(TURNS * counter.turn, counter.size)
     cdef size_t item_size = sizeof(uint32_t) if job.weights == NULL else sizeof(double)
     counter.sums = <double*>take_zeros(arena, places, item_size)
     counter.table = <uint32_t*>counter.sums
     counter.pairs = NULL
-    if (counter.takes_turns and (is_plain_bytes(binning) or not counter.bytes) and not job.per_row
-            and pixels > 4 * counter.size * counter.size):
+    if (counter.turn == SMALL_TABLE and (is_plain_bytes(binning) or not counter.bytes)
+            and not job.per_row and pixels > 4 * counter.size * counter.size):
         counter.pairs = <uint32_t*>take_zeros(arena, counter.size * counter.size, sizeof(uint32_t))
     counter.words = <uint16_t*>take(arena, 4 * BATCH, sizeof(uint16_t))
     for k in range(2):

@@ -3,7 +3,9 @@ from libc.stdint cimport int64_t, uint8_t
 
 from capi cimport EQV_NO_MEMORY, EQV_OK, eqv_image
 from runtime cimport Arena
-from runtime.simd cimport LANES, at_most, less, real, select, splat, store, vabs, vmask, vreal
+from runtime.simd cimport (
+    LANES, at_most, less, real, rough_inverse, select, splat, store, vabs, vmask, vmax, vreal,
+)
 from kernels.flow_level cimport FlowOutput
 from kernels.planes cimport Enlarged, enlarged, enlarged_row
 from kernels.rows cimport begin_row, end_row, pixel_at, put_each, store_rows, take_rows
@@ -39,6 +41,12 @@ cdef void drop_unmeasured(
                              + nearest_pixel(tile.left + i + <double>dx[i] * valid[i], width)]
 
 
+cdef inline vreal stray_variance(Symmetric c) noexcept nogil:
+    """Where no direction is known to a pixel, the vector may be another surface's, and far off."""
+    cdef vreal least = (c.xx * c.yy - c.xy * c.xy) * rough_inverse(c.xx + c.yy + <real>1e-6)
+    return 6 * vmax(least - 1, splat(0))
+
+
 cdef inline int write_tile(
     const FlowOutput* job, Tile tile, int factor, Arena* arena
 ) noexcept nogil:
@@ -50,9 +58,10 @@ cdef inline int write_tile(
     cdef Enlarged coarse[5]
     cdef vreal values[5]
     cdef vmask inside
+    cdef vreal added
     cdef real middle_x = (maps.width - 1) / 2.0, middle_y = (maps.height - 1) / 2.0
     # Enlarging blurs motion edges, so the variance grows by more than the factor's square.
-    cdef real growth = factor ** 3
+    cdef real growth = 0.85 * factor ** 3
     # Real frames and their true flow disagree by a tenth of a pixel, with no sign of it.
     cdef real least = 0.013
     cdef Symmetric c
@@ -67,7 +76,8 @@ cdef inline int write_tile(
             x = tile.left + i * LANES
             for k in range(5):
                 values[k] = enlarged(coarse[k], x, factor) * <real>(factor if k < 2 else growth)
-            c = well_conditioned(Symmetric(values[2] + least, values[3] + least, values[4]))
+            added = least + stray_variance(Symmetric(values[2], values[3], values[4]))
+            c = well_conditioned(Symmetric(values[2] + added, values[3] + added, values[4]))
             values[2], values[3] = c.xx, c.yy
             put_each(rows, 5, i * LANES, tile.width, values)
             inside = (at_most(vabs(columns_from(x) - middle_x + values[0]), splat(middle_x + 0.5))

@@ -47,7 +47,9 @@ cdef inline void butterfly(
     store(lower + half, y)
 
 
-cdef inline void transform_columns(const Fourier* fourier, real* square, bint forward) noexcept nogil:
+cdef inline void transform_columns(
+    const Fourier* fourier, real* square, bint forward
+) noexcept nogil:
     cdef int64_t side = fourier.side, half = half_row(fourier), column, reach, step, k, y
     cdef real* upper
     cdef real cosine, sine
@@ -92,7 +94,9 @@ cdef inline void transform(const Fourier* fourier, real* square, bint forward) n
             transpose_square(square + part * half_row(fourier), fourier.side, 2 * half_row(fourier))
 
 
-cdef inline void convolve(const Fourier* fourier, real* square, const real* spectrum) noexcept nogil:
+cdef inline void convolve(
+    const Fourier* fourier, real* square, const real* spectrum
+) noexcept nogil:
     cdef int64_t half = half_row(fourier), y, at
     cdef vreal x, other
     transform(fourier, square, True)

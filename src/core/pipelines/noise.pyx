@@ -338,9 +338,9 @@ cdef eqv_status fit_channels(
             if as_floor:
                 noise[c] = eqv_noise_line(0, 0)
                 continue
-            return fail(context, EQV_INVALID,
-                        "channel %d shows no noise (%s); an alpha channel belongs in the mask", c,
-                        b"the frames are identical" if job.repeats else b"the frame is flat")
+            return fail(context, EQV_INVALID, "channel %d shows no noise (%s)%s", c,
+                        b"the frames are identical" if job.repeats else b"the frame is flat",
+                        b"; an alpha channel belongs in the mask" if c else b"")
         spectrum = (
             read_repeats(&blocks) if job.repeats else read_frame(&blocks, rounding, not as_floor))
         write_model(&blocks, levels, spectrum,

@@ -69,7 +69,10 @@ def _parser() -> argparse.ArgumentParser:
         "--history", type=float, default=500, metavar="FRAMES",
         help="how long the background remembers (default: %(default)s)",
     )  # fmt: skip
-
+    watch.add_argument(
+        "--model", type=Path, metavar="FILE",
+        help="a background to save at the end; if it exists, resume from it, with its settings",
+    )  # fmt: skip
     watch.add_argument("--keep-shadows", action="store_true", help="count cast shadows as objects")
 
     for sub in change, demo, watch:

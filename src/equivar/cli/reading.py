@@ -49,7 +49,7 @@ def _reading(path: Path) -> Iterator[None]:
     except ModuleNotFoundError:
         raise
     except Exception as error:
-        raise ValueError(f"cannot read {path}: {error}") from error
+        raise ValueError(f"cannot read {path}: {getattr(error, 'strerror', 0) or error}") from error
 
 
 def _as_frame(pixels: Array, path: Path) -> Frame:

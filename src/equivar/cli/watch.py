@@ -50,12 +50,21 @@ def _video_writer(path: Path, rate: float) -> Iterator[Callable[[Array], None]]:
         yield write
 
 
-def run(options: Namespace) -> Report:
-    model = BackgroundModel(
+def _open_model(options: Namespace) -> BackgroundModel:
+    if options.model and options.model.exists():
+        try:
+            return BackgroundModel.load(options.model)
+        except ValueError as error:
+            raise ValueError(f"cannot resume from {options.model}: {error}") from error
+    return BackgroundModel(
         false_alarm_rate=options.false_alarm_rate, window=options.window, history=options.history,
         drop_shadows=not options.keep_shadows,
         channel_axis=-1,
     )  # fmt: skip
+
+
+def run(options: Namespace) -> Report:
+    model = _open_model(options)
     source = open_source(options.source)
     first = next(source.frames, None)
     if first is None:
@@ -68,6 +77,8 @@ def run(options: Namespace) -> Report:
     )
     if options.masks:
         paths["masks"].mkdir(exist_ok=True)
+    if options.model:
+        (paths["model"],) = output_paths(options.model.parent, [options.model.name], source.files)
 
     frames = events = 0
     fault = None
@@ -100,6 +111,8 @@ def run(options: Namespace) -> Report:
                     break
         except ValueError as error:  # a bad frame: keep what came before it
             fault = error
+        if options.model and frames:
+            model.save(options.model)
     if fault:
         raise ValueError(f"{fault} (the results for the first {frames} frames are written)")
 

@@ -28,7 +28,8 @@ def optical_flow(
     `mask` and `channel_axis` are those of one frame. Each frame must fit in memory.
     """
     stack = da.asanyarray(frames)
-    if stack.ndim != 3 + (channel_axis is not None) or len(stack) < 2:
+    looks_like_colour = stack.ndim == 3 and stack.shape[2] in (3, 4)
+    if stack.ndim != 3 + (channel_axis is not None) or len(stack) < 2 or looks_like_colour:
         raise ValueError(
             f"frames must be two images or more, with channel_axis for colour; not {stack.shape}"
         )
