@@ -68,6 +68,21 @@ def test_a_damaged_background_model(changes, length):
         assert [model.update(frame).foreground.ndim for frame in frames(shape)] == [2, 2]
 
 
+@pytest.mark.parametrize("trained", [False, True])
+def test_each_word_of_a_background_header_at_its_greatest(trained):
+    model, (a, b) = ev.BackgroundModel(), frames((20, 30))
+    if trained:
+        model.update(a)
+    stored, refused = model.to_bytes(), 0
+    for place in range(0, 40, 2):
+        try:
+            greatest = struct.pack("<q", 2**63 - 1)
+            ev.BackgroundModel.from_bytes(damaged(stored, [(place, greatest)], None)).update(b)
+        except ValueError:
+            refused += 1
+    assert refused >= 6
+
+
 @many
 @given(st.data())
 def test_a_damaged_noise_model(data):

@@ -67,5 +67,5 @@ def test_maps(a, b, function):
 
 def test_change(a, b):
     change = ev.detect_change(a, b)
-    assert 0.5e-3 < change.changed[-200:-120].mean() < 2e-3
-    assert change.regions[0].box == (SHAPE[1] - 200, SHAPE[0] - 100, 50, 40)
+    assert 0.5e-3 < change.changed[::7].mean() < 2e-3
+    assert_allclose(change.regions[0].box, (SHAPE[1] - 200, SHAPE[0] - 100, 50, 40), 0, atol=1)

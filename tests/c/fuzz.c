@@ -393,6 +393,27 @@ static void name_the_seed(int signal_number)
     _exit(1);
 }
 
+/* What the seeds have found. Only the sanitizers see some of these go wrong. */
+static void findings(void)
+{
+    double mean = 0, variance = 1, edges[] = {0, 1}, p;
+    eqv_gaussian *gaussian = NULL;
+    eqv_image point = eqv_packed(&mean, EQV_FLOAT64, 1, 1, 1);
+    eqv_image out = eqv_packed(&p, EQV_FLOAT64, 1, 1, 1);
+    context = (eqv_context)EQV_CONTEXT_INIT;
+    if (!CALL(gaussian_create, 1, &mean, &variance, INT64_MAX, &gaussian)
+        || !CALL(gaussian_p_value, gaussian, &point, &out) || p != 1)
+        abort();
+    eqv_gaussian_free(gaussian);
+
+    eqv_image empty = eqv_packed(NULL, EQV_UINT16, 0, 3, 2);
+    eqv_bins axes[] = {{.count = 1, .edges = edges}, {.count = 1, .edges = edges}};
+    int64_t counted = -1;
+    empty.channel_stride = -2;
+    if (!CALL(histogram, &empty, axes, NULL, &counted) || counted)
+        abort();
+}
+
 int main(int count, char **arguments)
 {
     void (*const topics[])(void) = {windows, gaussians, noises, pairs, video, flows, local_flows,
@@ -401,6 +422,7 @@ int main(int count, char **arguments)
         return 2;
     signal(SIGABRT, name_the_seed);
     signal(SIGALRM, name_the_seed);
+    findings();
     uint64_t first = strtoull(arguments[1], NULL, 10);
     for (seed = first; seed < first + strtoull(arguments[2], NULL, 10); seed++) {
         alarm(30);

@@ -146,7 +146,9 @@ cdef inline char* pixel_at(const eqv_image* image, int64_t y, int64_t x) noexcep
 
 cdef inline eqv_image channel_of(const eqv_image* image, int64_t channel) noexcept nogil:
     cdef eqv_image view = image[0]
-    view.data, view.channels = <char*>image.data + channel * image.channel_stride, 1
+    view.channels = 1
+    if image.data != NULL:  # an empty image may have none
+        view.data = <char*>image.data + channel * image.channel_stride
     return view
 
 

@@ -33,9 +33,10 @@ cdef inline Planes layout(const Memory* memory) noexcept nogil:
 
 
 cdef inline size_t plane_bytes(const Memory* memory) noexcept nogil:
+    if memory.frames == 0:
+        return 0
     cdef Planes planes = layout(memory)
-    return (
-        plane_count(memory.channels) * plane_size(&planes) * sizeof(float) if memory.frames else 0)
+    return plane_count(memory.channels) * plane_size(&planes) * sizeof(float)
 
 
 cdef public bint allocate_planes "eqv_allocate_planes"(Background* model) noexcept nogil:
@@ -123,7 +124,8 @@ cdef public size_t eqv_background_save(
 
 
 cdef bint is_sound(const Memory* memory, size_t size) noexcept nogil:
-    if bad_settings(NULL, &memory.options) or memory.frames < 0:
+    if (bad_settings(NULL, &memory.options) or min(memory.frames, memory.strange_frames) < 0
+            or max(memory.frames, memory.strange_frames) >= <int64_t>1 << 62):
         return False
     if memory.frames and not (
             0 < memory.height and 0 < memory.width and <double>memory.height * memory.width < size

@@ -321,7 +321,7 @@ cdef eqv_status evaluate(
     cdef double dimension = g.dimension, spare = g.samples - dimension if g.samples else 0
     cdef eqv_image dof = capi.eqv_packed(&dimension, EQV_FLOAT64, out.height, out.width, 1)
     dof.row_stride = dof.pixel_stride = 0
-    return map_tails(context, out, spare / (g.samples + 1) if g.samples else 1, &dof, spare,
+    return map_tails(context, out, spare / (g.samples + 1.0) if g.samples else 1, &dof, spare,
                      measure == LOG_P_VALUE, out)
 
 
