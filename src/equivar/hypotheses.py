@@ -127,7 +127,9 @@ def empirical_p_value(statistic: ArrayLike, null: ArrayLike, *, tail: Tail = "up
     sample = np.sort(sample[~np.isnan(sample)])
     if sample.size == 0:
         raise ValueError("null must hold at least one value")
-    upper = sample.size + 1 - np.searchsorted(sample, values) if tail != "lower" else np.inf
-    lower = 1 + np.searchsorted(sample, values, "right") if tail != "upper" else np.inf
-    p = np.minimum(upper, lower) * (1 + (tail == "both")) / (sample.size + 1)
+    order = np.argsort(values, None)  # a search in order is several times faster
+    rising, p = values.ravel()[order], np.empty(values.shape)
+    upper = sample.size + 1 - np.searchsorted(sample, rising) if tail != "lower" else np.inf
+    lower = 1 + np.searchsorted(sample, rising, "right") if tail != "upper" else np.inf
+    p.ravel()[order] = np.minimum(upper, lower) * (1 + (tail == "both")) / (sample.size + 1)
     return np.where(np.isnan(values), np.nan, np.minimum(p, 1))[()]

@@ -34,7 +34,7 @@ def check_residuals(
     They should not correlate up to `lags` apart along any axis, and their variance should not
     change with `predicted`, or without it with their place.
     """
-    from scipy import special, stats
+    from scipy import special
 
     values, order = _prepare(residuals, predicted)
     if not isinstance(lags, int | np.integer) or lags < 1:
@@ -44,7 +44,8 @@ def check_residuals(
 
     # Normal scores, so that the other two tests hold for any distribution.
     scores = np.full(values.size, np.nan)
-    scores[order] = special.ndtri(stats.rankdata(ordered) / (order.size + 1))
+    _, level, ties = np.unique(ordered, return_inverse=True, return_counts=True)
+    scores[order] = special.ndtri((ties.cumsum() - (ties - 1) / 2) / (order.size + 1))[level]
     # Without predictions, by the place along each axis.
     axes = np.unravel_index(order, values.shape) if predicted is None else [np.arange(order.size)]
     spreads = [
@@ -139,21 +140,31 @@ def _earlier_neighbours(shape: tuple[int, ...], lags: int | Array) -> Array:
 
 def _forecast_weights(values: Array, steps: Array) -> Array:
     """Of as many of the neighbours as the Bayesian criterion allows, from a sample of places."""
-    chosen = np.arange(0, values.size, values.size // _MOST_PLACES | 1)
-    chosen = chosen[~np.isnan(values.flat[chosen])]
-    columns, whole = [values.flat[chosen]], np.ones(len(chosen), bool)
+    chosen = np.s_[:: values.size // _MOST_PLACES | 1]
+    target = values.ravel()[chosen]
+    columns, whole = np.empty((len(steps) + 1, target.size)), ~np.isnan(target)
+    used, least = 0, np.count_nonzero(whole) // 8
     for step in steps:
-        column = _lagged(values, step).flat[chosen]
-        left = whole & ~np.isnan(column)
-        if left.sum() < max(4 * len(columns), len(chosen) // 8):
+        columns[used] = _lagged(values, step).ravel()[chosen]
+        left = whole & ~np.isnan(columns[used])
+        if np.count_nonzero(left) < max(4 * used + 4, least):
             break
-        whole = left
-        columns.insert(-1, column)
+        whole, used = left, used + 1
+    columns[used] = target
+    columns[: used + 1, ~whole] = 0
     # One factoring holds the fits with any number of the nearest neighbours.
-    r, count = np.asarray(np.linalg.qr(np.array(columns)[:, whole].T, "r")), whole.sum()
+    r, count = _triangle(columns[: used + 1]), np.count_nonzero(whole)
     squares = np.cumsum(r[::-1, -1] ** 2)[::-1] + 1e-24 * np.sum(r[:, -1] ** 2) + 1e-300
-    best = np.argmin(count * np.log(squares) + np.log(count) * np.arange(len(columns)))
+    best = np.argmin(count * np.log(squares) + np.log(count) * np.arange(used + 1))
     return np.asarray(np.linalg.lstsq(r[:best, :best], r[:best, -1], rcond=None)[0])
+
+
+def _triangle(columns: Array) -> Array:
+    """R of their QR. Their products give it far faster, unless a strong blur takes the digits."""
+    products = columns @ columns.T
+    if np.linalg.cond(products) < 1e10:
+        return np.asarray(np.linalg.cholesky(products).T)
+    return np.asarray(np.linalg.qr(columns.T, "r"))
 
 
 def _prepare(residuals: ArrayLike, predicted: ArrayLike | None) -> tuple[Array, Array]:

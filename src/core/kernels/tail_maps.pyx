@@ -1,4 +1,4 @@
-from libc.math cimport INFINITY, M_PI, M_SQRT2, sqrt
+from libc.math cimport M_PI, M_SQRT2, sqrt
 from libc.stdint cimport int64_t
 
 from capi cimport EQV_NO_MEMORY, EQV_OK
@@ -18,6 +18,7 @@ from kernels.tiles cimport Batch, Tile, before_batches, ceil_divide, next_batch,
 
 cdef enum:
     BATCH = 512
+    LEAST_EXPANDED = 20  # half of the degrees of freedom
 
 
 cdef inline vreal scaled_erfc(vreal z) noexcept nogil:
@@ -46,7 +47,7 @@ cdef inline vreal temme_fraction(vreal gap, vreal a, vmask upper) noexcept nogil
 
 cdef inline vmask is_expanded(vreal x, vreal a) noexcept nogil:
     """Where the continued fraction would be long."""
-    return at_most(splat(20 if SINGLE else INFINITY), a) & less(a, 3.25 * x) & less(x, 2.25 * a)
+    return at_most(splat(LEAST_EXPANDED), a) & less(a, 3.25 * x) & less(x, 2.25 * a)
 
 
 cdef inline vmask takes_upper(vreal x, vreal a) noexcept nogil:
@@ -58,7 +59,7 @@ cdef inline vreal fraction_of(vreal x, vreal a, vreal gap) noexcept nogil:
     cdef vreal fraction = splat(0), rest = select(expanded, fraction, x)
     if any_lane(~expanded):
         fraction = gamma_fraction(rest, a, uses_upper_tail(rest, a))
-    if SINGLE and any_lane(expanded):
+    if any_lane(expanded):
         fraction = select(expanded, temme_fraction(gap, a, less(a, x)), fraction)
     return fraction
 
@@ -70,23 +71,27 @@ cdef inline void chi2_tails(
     """In three short loops, whose steps the CPU can overlap."""
     cdef vreal x, a, gap, peak_of = splat(0), peak = splat(0)
     cdef int64_t i, at
+    cdef bint expands = False
     for i in range(vectors):
         at = i * LANES
         x, a = half_statistic(load(statistics + at) * scale), half_dof(load(dofs + at))
         if any_lane(~equal(a, peak_of)):
             peak_of, peak = a, log_peak(a)
+            expands = SINGLE and (expands or any_lane(at_most(splat(LEAST_EXPANDED), a)))
         gap = shortfall(x, a)
         store(tails + at, peak - gap)
         store(fractions + at, gap)
     for i in range(vectors):
         at = i * LANES
         x, a = half_statistic(load(statistics + at) * scale), half_dof(load(dofs + at))
-        store(fractions + at, fraction_of(x, a, load(fractions + at)))
+        store(fractions + at, fraction_of(x, a, load(fractions + at)) if expands
+              else gamma_fraction(x, a, uses_upper_tail(x, a)))
     for i in range(vectors):
         at = i * LANES
         x, a = half_statistic(load(statistics + at) * scale), half_dof(load(dofs + at))
         store(tails + at, with_limits(
-            upper_tail(load(tails + at), load(fractions + at), takes_upper(x, a), logarithm),
+            upper_tail(load(tails + at), load(fractions + at),
+                       takes_upper(x, a) if expands else uses_upper_tail(x, a), logarithm),
             load(statistics + at), load(dofs + at), logarithm))
 
 
