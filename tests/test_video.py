@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from layouts import LAYOUTS, random_image
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import change as twin
+from scipy import ndimage
 
 import equivar as ev
 
@@ -108,6 +109,14 @@ def test_a_cast_shadow_is_a_change_but_no_object(rng, light):
     assert len(change.regions) == 1
     assert_allclose(change.regions[0].box, (80, 60, 50, 40), atol=2)
     assert boxes(trained(frames, drop_shadows=False).detect(frame)) == [(80, 60, 110, 40)]
+
+
+def test_the_blurred_edge_of_a_dark_object_is_no_shadow(rng, light):
+    frames, cover = video(rng, light, 20), np.zeros(light.shape)
+    cover[60:100, 80:94] = 0.9
+    frame = scenes.expose(rng, light * (1 - ndimage.gaussian_filter(cover, (1.5, 1.5, 0))))
+    areas = [trained(frames, drop_shadows=x).detect(frame).foreground.sum() for x in (True, False)]
+    assert areas[0] > 0.97 * areas[1] > 500
 
 
 def test_a_soft_object_survives(rng):

@@ -143,7 +143,7 @@ def _forecast_weights(values: Array, steps: Array) -> Array:
     chosen = np.s_[:: values.size // _MOST_PLACES | 1]
     target = values.ravel()[chosen]
     columns, whole = np.empty((len(steps) + 1, target.size)), ~np.isnan(target)
-    used, least = 0, np.count_nonzero(whole) // 8
+    used, least = 0, int(whole.sum()) // 8
     for step in steps:
         columns[used] = _lagged(values, step).ravel()[chosen]
         left = whole & ~np.isnan(columns[used])

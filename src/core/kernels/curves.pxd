@@ -1,6 +1,6 @@
 # Piecewise linear functions of 16 pieces, which vector registers can look up.
 from runtime.simd cimport (
-    add_where, at_most, bits, lookup, real, splat, truncate, vbits, vmax, vmin, vreal, whole,
+    LANES, add_where, at_most, bits, lookup, real, splat, truncate, vbits, vmax, vmin, vreal, whole,
 )
 
 cdef enum:
@@ -19,9 +19,16 @@ cdef struct Lines:
 
 
 cdef inline vbits find_piece(const real* starts, vreal x) noexcept nogil:
-    """In two steps of three comparisons, which is half the latency of a binary search."""
-    cdef vbits quarter = bits(splat(0)), piece
+    """In two steps of three comparisons, which is half the latency of a binary search. Where the
+    table fills several registers, comparing with every start is quicker than looking any up."""
+    cdef vbits quarter = bits(splat(0)), piece = quarter
     cdef int k
+    if LANES < PIECES:
+        for k in range(1, PIECES, 3):
+            piece += add_where(at_most(splat(starts[k]), x), add_where(
+                at_most(splat(starts[k + 1]), x),
+                add_where(at_most(splat(starts[k + 2]), x), quarter, 1), 1), 1)
+        return piece
     for k in range(1, 4):
         quarter = add_where(at_most(splat(starts[4 * k]), x), quarter, 4)
     piece = quarter

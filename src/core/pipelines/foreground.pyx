@@ -205,7 +205,8 @@ cdef void drop_shadows(Work* work) noexcept nogil:
     for y in range(shade.height):
         for k in range(shade.words):
             row_of(work.spare, y)[k] = majority_of_nine(row_of(shade, y) + k, shade.stride)
-    grow(work.spare, 1, shade)  # or the shadow's rim would stay
+    erode(work.spare, 2, shade)  # a dark object's blurred edge is like a thin shadow
+    grow(work.spare, 3, shade)  # one more, or the shadow's rim would stay
     for y in range(shade.height):
         for k in range(shade.words):
             row_of(work.mask, y)[k] &= ~row_of(work.spare, y)[k]

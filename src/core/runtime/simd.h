@@ -192,7 +192,7 @@ PRIMITIVE vbits v_add_where(vmask m, vbits v, unsigned_whole n)
     return (vbits)BY_PRECISION(_mm512_mask_add_epi32, _mm512_mask_add_epi64)(
         (__m512i)v, m, (__m512i)v, (__m512i)((vbits){0} + n));
 #else
-    return v + ((vbits)m & n);
+    return n == 1 ? v - (vbits)m : v + ((vbits)m & n);
 #endif
 }
 PRIMITIVE vmask v_less(vreal a, vreal b) { return COMPARE(a, <, b, cmplt, _CMP_LT_OQ); }
