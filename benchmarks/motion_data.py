@@ -19,7 +19,7 @@ def surfaces(zoom: float = 1) -> list[NDArray]:
 
 @cache
 def rendered_pairs() -> dict[str, Pair]:
-    """No constant was fitted to these."""
+    """The weights of the covariance were not fitted to these."""
     rng, images = np.random.default_rng(2027), surfaces()
     settings = (2, 1), (4, 8), (8, 2), (12, 4), (20, 1), (30, 3)
     return {

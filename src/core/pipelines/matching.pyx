@@ -28,6 +28,7 @@ from pipelines.peaks cimport Peaks, next_peak, open_peaks
 cdef enum:
     MOST_MISFIT = 16
     MOST_SIDE = 2048  # of a convolution
+    SQUARE_COST = 128  # of the first convolution, in taps for each of its pixels
     RIVALS = 256  # places that share the posterior, beyond those asked for
 
 
@@ -122,7 +123,9 @@ cdef void plan_tiles(SearchJob* job, Arena* arena) noexcept nogil:
     job.tiling = make_tiling(job.scores.height, job.scores.width, round_up(64, rows),
                              round_up(256, columns) // 16 * 16)
     job.fourier, job.spectra = Fourier(side, NULL), NULL
-    job.given_up = <uint8_t*>take(arena, job.tiling.count, 1) if side <= MOST_SIDE else NULL
+    job.given_up = NULL
+    if side <= MOST_SIDE and values_in(&job.scores) * job.count > SQUARE_COST * side * side:
+        job.given_up = <uint8_t*>take(arena, job.tiling.count, 1)
 
 
 cdef eqv_status score_places(eqv_context* context, SearchJob* job, Arena* arena) noexcept nogil:
