@@ -343,3 +343,10 @@ def test_any_pair_gives_a_sound_result(seed, height, width, channels, window, dt
 def test_bad_arguments_are_named(arguments, error, message):
     with pytest.raises(error, match=message):
         ev.detect_change(**{"a": np.zeros((9, 9)), "b": np.zeros((9, 9))} | arguments)
+
+
+@pytest.mark.parametrize("kind", scenes.NOISES)
+def test_the_rate_holds_in_frames_of_a_dozen_windows(rng, kind):
+    lights = (120 + scenes.texture(rng, (24, 24), 2, 25) for _ in range(1500))
+    shares = [ev.detect_change(*scenes.pair(rng, light, kind)).changed.mean() for light in lights]
+    assert 0.4e-3 < np.mean(shares) < 2e-3

@@ -121,7 +121,7 @@ cdef eqv_status law_quantiles(
     cdef int k
     for k in range(PIECES):
         score = knot_score(min(k, KNOTS - 1))
-        tails[k] = part_tail(score * min(1 + 0.1 * score * score / windows, 1.3))
+        tails[k] = part_tail(score * min(1 + (0.1 + 3 / windows) * score * score / windows, 2))
     job.wanted_tails, job.quantiles = tails, quantiles
     return parallel_for(context, fit_law_f64, job, 1, 0)
 
