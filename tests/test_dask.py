@@ -123,3 +123,10 @@ def test_on_a_cluster_of_processes(rng):
         assert_same(evd.window_sum(lazy[0], 5), ev.window_sum(frames[0], 5))
         assert_same(evd.optical_flow(lazy).dx[0], ev.optical_flow(*frames).dx)
         assert_array_equal(evd.histogram(lazy).counts, ev.histogram(frames).counts)
+
+
+def test_one_colour_image_is_no_stack_of_frames(rng):
+    image = rng.random((5, 20, 3))
+    with pytest.raises(ValueError, match="channel_axis"):
+        evd.optical_flow(image)
+    assert evd.optical_flow(image[..., None], channel_axis=-1).dx.compute().shape == (4, 20, 3)
