@@ -31,9 +31,10 @@ def real_array(name: str, value: ArrayLike) -> tuple[Array, Array | None]:
         if isinstance(value, np.ma.MaskedArray) and value.mask is not np.ma.nomask:
             hidden = np.asarray(value.mask)
     if array.dtype.kind not in "buif":
+        if isinstance(value, str | PathLike):
+            raise TypeError(f"{name} must hold real numbers, not a path; read the file first")
         found = type(value).__name__ if array.dtype == object and not array.ndim else array.dtype
-        hint = "; read the file first" if isinstance(value, str | PathLike) else ""
-        raise TypeError(f"{name} must hold real numbers, not {'a path' if hint else found}{hint}")
+        raise TypeError(f"{name} must hold real numbers, not {found}")
     return array, hidden
 
 

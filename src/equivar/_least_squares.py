@@ -14,7 +14,7 @@ Search: TypeAlias = Callable[[Function, Function, Array, float], Array]
 
 
 def _by_minpack(misfits: Function, _: Function, start: Array, precision: float) -> Array:
-    """With its own rough derivatives, and first steps no longer than the start itself."""
+    """With its own rough derivatives, and first steps of at most the start's own size."""
     from scipy import optimize
 
     if misfits(start).size < start.size:

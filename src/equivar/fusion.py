@@ -68,7 +68,7 @@ def fuse(
         raise ValueError(
             f"means must have from 1 to {_equivar.MAX_FUSED_DIMENSION} dimensions, not {d}"
         )
-    if d == 1 and spread_shape == shape and runs_down(centres[0]):
+    if spread_shape == shape and runs_down(centres[0]):
         found = fuse([x.T for x in centres], [x.T for x in spreads], workers=workers)
         return Fused(found.mean.T, found.covariance.T, found.chi2.T, found.dof.T, workers)
     dtype = map_dtype(*centres, *spreads)

@@ -130,13 +130,8 @@ class _Model:
     def settle(self, point: Array) -> tuple[Array, _Linear, bool]:
         """Scoring on the whole likelihood, until its steps stop shrinking."""
         linear = self.linearise(point)
-        size = (
-            sum(
-                np.sum(state.whiten(source.data) ** 2)
-                for source, state in zip(self.sources, linear.states, strict=True)
-            )
-            ** 0.5
-        )
+        held = zip(self.sources, linear.states, strict=True)
+        size = sum(np.sum(state.whiten(source.data) ** 2) for source, state in held) ** 0.5
         unseen = min(1e-8 + 10 * self.precision * size, 1e-2)  # a gain that the heights cannot show
         for _ in range(300):
             if linear.gain < 1e-15:
@@ -189,14 +184,8 @@ def fit_model(
             rank = linear.inverse.rank
             # A parameter that mattered at the start, and does not now, has run off.
             converged = settled and (rank == point.size or rank >= max(at_start().inverse.rank, 1))
-            tries.append(
-                (
-                    round(sum(state.log_likelihood for state in linear.states), 6),
-                    converged,
-                    point,
-                    linear,
-                )
-            )
+            height = round(sum(state.log_likelihood for state in linear.states), 6)
+            tries.append((height, converged, point, linear))
             if converged:
                 break
         return _conclude(model, *max(tries, key=lambda each: each[:2])[1:])

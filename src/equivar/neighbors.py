@@ -168,9 +168,8 @@ def pairwise(
             return
         table = result.reshape(len(first), len(second))
         left, right = chosen.factors(first, 0), chosen.factors(second, 1)
-        for part in _slices(
-            len(first), max(16 * _BLOCK // len(second), 256)
-        ):  # Ctrl-C can come between
+        rows_at_once = max(16 * _BLOCK // len(second), 256)  # Ctrl-C can come between
+        for part in _slices(len(first), rows_at_once):
             errors = chosen.scores(left[part], right, table[part])[1]
             _finish(chosen, first[part], second, errors, table[part])
 

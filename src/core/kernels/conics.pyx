@@ -125,8 +125,8 @@ cdef inline double weigh(Fitter* fitter, int kind) noexcept nogil:
     """Sets the offsets and the weights, and moves an unknown variance on. Returns the cost."""
     cdef bint long_tailed = fitter.job.options.long_tailed
     cdef real push = 0.5 * <int>fitter.job.options.scatter * fitter.variance
-    # For normal noise, Student's scale² settles at 0.5367 σ².
-    cdef real spread = 2 * 0.5367 * fitter.variance
+    cdef double share = 0.5367  # of σ², at which Student's scale² settles for normal noise
+    cdef real spread = 2 * share * fitter.variance
     cdef vreal weight = splat(1), r
     cdef int64_t count = fitter.points.count, i
     # Few points tell the variance poorly, so they are cut further out.
@@ -143,7 +143,7 @@ cdef inline double weigh(Fitter* fitter, int kind) noexcept nogil:
     cdef double cost = cost_of(fitter, fitter.rows)
     fitter.dof = total(kept) - kind
     if not fitter.job.options.sigma:
-        fitter.variance = max(cost * (1.5 / 0.5367 if long_tailed else 1) / max(fitter.dof, 1),
+        fitter.variance = max(cost * (1.5 / share if long_tailed else 1) / max(fitter.dof, 1),
                               1e-32)
     return cost
 

@@ -76,8 +76,9 @@ cdef inline int write_tile(
             x = tile.left + i * LANES
             for k in range(5):
                 values[k] = enlarged(coarse[k], x, factor) * <real>(factor if k < 2 else growth)
-            added = least + stray_variance(Symmetric(values[2], values[3], values[4]))
-            c = well_conditioned(Symmetric(values[2] + added, values[3] + added, values[4]))
+            c = Symmetric(values[2], values[3], values[4])
+            added = least + stray_variance(c)
+            c = well_conditioned(Symmetric(c.xx + added, c.yy + added, c.xy))
             values[2], values[3] = c.xx, c.yy
             put_each(rows, 5, i * LANES, tile.width, values)
             inside = (at_most(vabs(columns_from(x) - middle_x + values[0]), splat(middle_x + 0.5))

@@ -159,5 +159,6 @@ cdef public int convolve_patch "VARIANT(convolve_patch)"(
     cdef Tile tile = tile_at(&job.tiling, task)
     if job.test.rank == 0:
         return score_tile(job, tile, 0, arena)
-    return score_tile(job, tile, 1, arena) if job.test.rank == 1 else score_tile(job, tile, 2,
-                                                                                 arena)
+    if job.test.rank == 1:
+        return score_tile(job, tile, 1, arena)
+    return score_tile(job, tile, 2, arena)

@@ -342,8 +342,8 @@ cdef public void store_rows "VARIANT(store_rows)"(
     const eqv_image* image, int64_t y, int64_t x, int64_t count, const real* values, int64_t span
 ) noexcept nogil:
     cdef char* target = pixel_at(image, y, x)
-    if image.channels >= max(LANES,
-                             4) and holds_reals(image) and image.channel_stride == sizeof(real):
+    if (image.channels >= max(LANES, 4) and holds_reals(image)
+            and image.channel_stride == sizeof(real)):
         join_channels(image, target, count, values, span)
     elif image.dtype == EQV_UINT8:
         write_pixels(image, <uint8_t*>target, count, values, span)

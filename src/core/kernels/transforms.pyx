@@ -10,7 +10,7 @@ from runtime.simd cimport (
     vsqrt,
 )
 from kernels.curves cimport PIECES, find_piece
-from kernels.elementary cimport arcsine_of_root
+from kernels.elementary cimport arcsine_of_root, polynomial
 from kernels.rows cimport (
     DROP_PIXEL, KEEP_VALUES, Loader, begin_row, end_row, load_rows, mark_missing, open_loader, put,
     store_rows,
@@ -47,12 +47,8 @@ cdef inline Piece piece_at(const Table* table, int key, vreal x, bint is_curve) 
 
 cdef inline vreal poisson_bias(vreal u) noexcept nogil:
     """λ - (D²/4 - 3/8), for D the mean of 2 sqrt(X + 3/8) and u = sqrt(3/2)/D. Fitted, to 0.002."""
-    cdef vreal series = u * <real>9.0863633 - <real>33.5610594
-    series = series * u + <real>47.0792052
-    series = series * u - <real>30.0997197
-    series = series * u + <real>7.9471289
-    series = series * u - <real>0.7019183
-    return series * u * u + 0.25
+    cdef real[6] fit = [-0.7019183, 7.9471289, -30.0997197, 47.0792052, -33.5610594, 9.0863633]
+    return polynomial(fit, 6, u) * u * u + 0.25
 
 
 cdef inline vreal invert(const Piece* p, vreal value, bint unbiased) noexcept nogil:

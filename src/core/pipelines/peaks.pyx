@@ -60,8 +60,8 @@ cdef public eqv_status open_peaks "eqv_open_peaks"(
 
 
 cdef inline int64_t* cell_of(const Peaks* peaks, const Peak* peak) noexcept nogil:
-    return peaks.last_in_cell + (peak.y // peaks.cell
-                                 + 1) * peaks.columns + peak.x // peaks.cell + 1
+    cdef int64_t row = peak.y // peaks.cell + 1, column = peak.x // peaks.cell + 1
+    return peaks.last_in_cell + row * peaks.columns + column
 
 
 cdef bint is_crowded(const Peaks* peaks, const Peak* peak) noexcept nogil:
